@@ -1,0 +1,93 @@
+//! A file with all that is needed to run it, and the store's cache of what replaying it gave.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use proofmend_core::{Diagnostic, Job, Source, Stop};
+use proofmend_run::Key;
+
+use crate::install::Install;
+use crate::lesson::{self, Surroundings};
+use crate::project::Project;
+use crate::script::Script;
+use crate::session::{Launch, Session};
+use crate::trace::Trace;
+
+/// Changes whenever the stored form of a trace does, so that older ones are recorded again.
+const TRACE_FORMAT: u32 = 1;
+
+/// A file that splits into sentences, and its project.
+pub struct File {
+    /// Its canonical path.
+    pub path: PathBuf,
+    /// Its sentences.
+    pub script: Script,
+    /// Its build settings.
+    pub project: Project,
+    launch: Launch,
+    version: String,
+}
+
+impl File {
+    /// Splits a source and finds its project.
+    pub fn open(source: &Source, install: &Install, job: &Job) -> Result<Self, Diagnostic> {
+        let whole = |error: anyhow::Error| Diagnostic { span: 0..0, message: format!("{error:#}") };
+        let script = Script::parse(source.text.clone())?;
+        let path = std::fs::canonicalize(&source.path).map_err(|error| whole(error.into()))?;
+        let project = Project::find(&path, install).map_err(whole)?;
+        let launch = Launch::new(install, &project, &path, &job.settings);
+        Ok(Self { path, script, project, launch, version: install.version.clone() })
+    }
+
+    /// A new, empty session with this file's flags.
+    pub fn session(&self) -> Session {
+        Session::new(self.launch.clone())
+    }
+
+    /// A trace only guides the search, so one made against older dependencies does no harm.
+    fn key(&self, part: &str) -> Key {
+        Key::of(&(part, TRACE_FORMAT, &self.version, &self.script.text))
+    }
+
+    /// The stored trace, whole or cut short.
+    pub fn stored_trace(&self, job: &Job) -> Option<Trace> {
+        job.store.artifact(self.key("trace"))
+    }
+
+    /// Records the file for at most `limit` and stores the trace. Adds Coq's time to `cpu`.
+    pub fn trace(&self, job: &Job, limit: Duration, cpu: &mut Duration) -> Result<Trace, Stop> {
+        let mut session = self.session();
+        session.limit_commands(limit);
+        let trace = Trace::replay(&mut session, &self.script, limit, |_, _| Ok(()));
+        *cpu += session.cpu();
+        keep(job, self.key("trace"), trace.as_ref().map_err(Stop::clone)?);
+        trace
+    }
+
+    /// What `learn` needs, from the store if it is there.
+    pub fn stored_lesson(&self, job: &Job) -> Option<(Trace, Surroundings)> {
+        let trace = self.stored_trace(job).filter(|trace| trace.cut_after.is_none())?;
+        Some((trace, job.store.artifact(self.key("surroundings"))?))
+    }
+
+    /// Replays the file for `learn`. Adds Coq's time to `cpu`.
+    pub fn lesson(&self, job: &Job, cpu: &mut Duration) -> Result<(Trace, Surroundings), Stop> {
+        let mut session = self.session();
+        let lesson = lesson::study(&mut session, &self.script);
+        *cpu += session.cpu();
+        let (trace, around) = lesson?;
+        // The cause of a fault may lie in another file, and be mended by the next run.
+        if trace.fault.is_none() {
+            keep(job, self.key("trace"), &trace);
+            keep(job, self.key("surroundings"), &around);
+        }
+        Ok((trace, around))
+    }
+}
+
+/// Stores an artifact. A full disk costs only time, so it is a note and no error.
+pub fn keep(job: &Job, key: Key, value: &impl serde::Serialize) {
+    if let Err(error) = job.store.keep(key, value) {
+        (job.report)(proofmend_core::Event::Note(format!("cannot write to the store: {error:#}")));
+    }
+}

@@ -1,0 +1,92 @@
+//! Asks Coq which libraries are loaded and which lemmas are in scope.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use proofmend_core::Stop;
+use serde::{Deserialize, Serialize};
+
+use crate::session::{Recover, Session};
+use crate::trace::one_line;
+
+/// Statements longer than this are of no use as premises.
+const MAX_STATEMENT_BYTES: usize = 2_000;
+
+/// A global name and its type, as Coq prints them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Statement {
+    /// The shortest name that reaches it.
+    pub name: String,
+    /// Its type, on one line.
+    pub text: String,
+}
+
+/// A loaded library.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Library {
+    /// Its logical name.
+    pub name: String,
+    /// Its compiled file.
+    pub path: PathBuf,
+    /// The file's size and time of change.
+    pub stamp: Option<(u64, std::time::SystemTime)>,
+}
+
+/// The names of the loaded libraries, in the order of loading.
+pub fn library_names(session: &mut Session) -> Result<Vec<String>, Stop> {
+    let listing = session.query("Print Libraries.")?.concat();
+    Ok(listing
+        .lines()
+        .filter(|line| line.starts_with(' '))
+        .flat_map(str::split_whitespace)
+        .map(str::to_owned)
+        .collect())
+}
+
+/// The loaded libraries, in the order of loading.
+pub fn libraries(session: &mut Session) -> Result<Vec<Library>, Stop> {
+    let names = library_names(session)?;
+    let query: String = names.iter().map(|name| format!("Locate Library {name}. ")).collect();
+    let answers = session.query(&query).recover()?.unwrap_or_default();
+    let locate = |(index, name): (usize, String)| {
+        let answer = answers.get(index).map(|answer| answer.replace('\n', " ")).unwrap_or_default();
+        let path = answer.split_once(" file ").map(|(_, path)| PathBuf::from(path.trim())).unwrap_or_default();
+        // The path may lead through the scratch folder, which differs from run to run.
+        let path = std::fs::canonicalize(&path).unwrap_or(path);
+        let stamp = std::fs::metadata(&path).ok().and_then(|file| Some((file.len(), file.modified().ok()?)));
+        Library { name, path, stamp }
+    };
+    Ok(names.into_iter().enumerate().map(locate).collect())
+}
+
+fn search(
+    session: &mut Session,
+    filter: &str,
+    libraries: &[String],
+    limit: Duration,
+) -> Result<Option<Vec<Statement>>, Stop> {
+    let filter = if libraries.is_empty() { "" } else { filter };
+    let query = format!("Search _ {filter} {}.", libraries.join(" "));
+    let read = |message: &String| {
+        // Coq may add a remark on implicit arguments, which is no entry.
+        let (name, text) = message.split_once(':').filter(|(name, _)| !name.trim().contains(' '))?;
+        (text.len() <= MAX_STATEMENT_BYTES).then(|| Statement { name: name.trim().to_owned(), text: one_line(text) })
+    };
+    let found = session.query_at(session.mark(), &query, limit).recover()?;
+    Ok(found.ok().map(|messages| messages.iter().filter_map(read).collect()))
+}
+
+/// What these libraries define, unless listing it takes longer than `limit`.
+pub fn statements_inside(
+    session: &mut Session,
+    libraries: &[String],
+    limit: Duration,
+) -> Result<Option<Vec<Statement>>, Stop> {
+    search(session, "inside", libraries, limit)
+}
+
+/// What the file itself has defined so far. The session must be outside any proof.
+pub fn local_statements(session: &mut Session) -> Result<Vec<Statement>, Stop> {
+    let libraries = library_names(session)?;
+    Ok(search(session, "outside", &libraries, session.command_timeout())?.unwrap_or_default())
+}

@@ -1,0 +1,155 @@
+//! The trait that a language implements, and what a run gives it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use proofmend_run::{Pool, Store};
+
+use crate::{Edit, Outcome, Source};
+
+/// An obligation as the text alone shows it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Obligation {
+    /// Its name.
+    pub name: String,
+    /// The byte at which it starts.
+    pub offset: usize,
+}
+
+/// Which obligations to work on.
+#[derive(Debug, Clone, Default)]
+pub enum Selection {
+    /// Every one.
+    #[default]
+    All,
+    /// Those with one of these names, plain or with enclosing modules in front.
+    Names(Vec<String>),
+    /// Those that start at these bytes of these files.
+    Places(BTreeMap<PathBuf, BTreeSet<usize>>),
+}
+
+impl Selection {
+    /// Whether `wanted` is the dotted name `full`, or an ending of it.
+    pub fn name_matches(wanted: &str, full: &str) -> bool {
+        full.strip_suffix(wanted).is_some_and(|path| path.is_empty() || path.ends_with('.'))
+    }
+
+    /// Whether the obligation with this dotted name and place is selected.
+    pub fn contains(&self, path: &Path, name: &str, offset: usize) -> bool {
+        match self {
+            Self::All => true,
+            Self::Names(names) => names.iter().any(|wanted| Self::name_matches(wanted, name)),
+            Self::Places(places) => places.get(path).is_some_and(|offsets| offsets.contains(&offset)),
+        }
+    }
+}
+
+/// The user's choices for one run.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// CPU time for one obligation, over all processes.
+    pub timeout: Duration,
+    /// CPU time for one command that the user wrote.
+    pub command_timeout: Duration,
+    /// Bytes of memory for one prover process.
+    pub memory: u64,
+    /// One of the language's [`Method`]s.
+    pub method: String,
+    /// Whether finished proofs count as open.
+    pub redo: bool,
+    /// Which obligations to work on.
+    pub selection: Selection,
+    /// Lemmas to try before others.
+    pub prefer: Vec<String>,
+    /// A folder that `learn` wrote, in place of the built-in models.
+    pub model: Option<PathBuf>,
+}
+
+/// What a language tells the run, from any thread.
+pub enum Event {
+    /// Work on the named obligation or file began.
+    Started(String),
+    /// An obligation has its final verdict.
+    Outcome(Arc<Source>, Box<Outcome>),
+    /// A file is done; it checks with all these edits made.
+    Finished(Arc<Source>, Vec<Edit>),
+    /// Something that the user should know, and that does not change a verdict.
+    Note(String),
+}
+
+/// All that a language is given for one run.
+pub struct Job<'a> {
+    /// The user's choices.
+    pub settings: Settings,
+    /// The cache of attempts.
+    pub store: &'a Store,
+    /// Receives the events.
+    pub report: &'a (dyn Fn(Event) + Sync),
+}
+
+/// The choices of `proofmend learn`.
+#[derive(Debug, Clone)]
+pub struct Training {
+    /// The folder that receives the models.
+    pub out: PathBuf,
+    /// CPU time for the whole of it.
+    pub budget: Duration,
+    /// Seeds every random choice.
+    pub seed: u64,
+    /// Whether to start from random weights instead of the current model's.
+    pub from_scratch: bool,
+    /// How many files are read at once.
+    pub jobs: usize,
+}
+
+/// A named configuration of the search, or a rival tool.
+#[derive(Debug, Clone, Copy)]
+pub struct Method {
+    /// What `--method` and `--against` take.
+    pub name: &'static str,
+    /// One line for help and error messages.
+    pub about: &'static str,
+    /// Whether it is another tool, which only `bench` runs.
+    pub rival: bool,
+}
+
+/// The state of an external program.
+#[derive(Debug, Clone)]
+pub struct Tool {
+    /// Its name.
+    pub name: &'static str,
+    /// Whether the language works without it.
+    pub optional: bool,
+    /// Its version and place if it works, or else what is wrong.
+    pub state: Result<String, String>,
+    /// The Debian packages that provide it.
+    pub packages: &'static [&'static str],
+    /// How to get it elsewhere.
+    pub elsewhere: &'static str,
+}
+
+/// One proof language: how to read, propose, check and edit.
+pub trait Language: Sync {
+    /// The file endings that it takes, without the dot.
+    fn extensions(&self) -> &'static [&'static str];
+
+    /// Its methods; the first is the default.
+    fn methods(&self) -> Vec<Method>;
+
+    /// Tries each external program.
+    fn tools(&self) -> Vec<Tool>;
+
+    /// The named obligations of a file, finished or not, without running a prover.
+    fn obligations(&self, source: &Source) -> Result<Vec<Obligation>>;
+
+    /// Queues the work on `sources`. Each gets one [`Event::Finished`], after its outcomes.
+    ///
+    /// Fails only if no file can be worked on, as when the prover is missing.
+    fn prove<'a>(&self, sources: Vec<Source>, job: &'a Job<'a>, pool: &Pool<'a>) -> Result<()>;
+
+    /// Fits the models to the finished proofs in `sources`.
+    fn learn(&self, sources: Vec<Source>, job: &Job, training: &Training) -> Result<()>;
+}

@@ -1,0 +1,12 @@
+//! What every language shares: source files and their edits, outcomes, budgets, and the
+//! [`Language`] trait. Nothing here knows a prover.
+
+mod budget;
+mod language;
+mod outcome;
+mod source;
+
+pub use budget::Budget;
+pub use language::{Event, Job, Language, Method, Obligation, Selection, Settings, Tool, Training};
+pub use outcome::{Diagnostic, Effort, Outcome, Status, Stop};
+pub use source::{Edit, MAX_SOURCE_BYTES, Source, replace_file};

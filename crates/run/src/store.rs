@@ -1,0 +1,129 @@
+//! The SQLite store: the result of every attempt, and artifacts that are slow to recompute.
+
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use serde::{Serialize, de::DeserializeOwned};
+
+/// Entry `n` takes a store from format `n` to format `n + 1`. Entries are never edited.
+const MIGRATIONS: &[&str] = &["
+    CREATE TABLE attempts (
+        key BLOB NOT NULL, method TEXT NOT NULL, name TEXT NOT NULL,
+        budget_s REAL NOT NULL, cpu_s REAL NOT NULL, solved INTEGER NOT NULL, result TEXT NOT NULL,
+        made INTEGER NOT NULL DEFAULT (unixepoch()));
+    CREATE INDEX attempts_by_key ON attempts (key);
+    CREATE TABLE artifacts (key BLOB NOT NULL UNIQUE, value BLOB NOT NULL);
+"];
+
+/// Past this size the oldest artifacts go. Attempts always stay.
+const ARTIFACT_BYTES: i64 = 2 << 30;
+
+/// A digest of everything that a result depends on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+pub struct Key([u8; 32]);
+
+impl Key {
+    /// The digest of a value, usually a tuple.
+    pub fn of(value: &(impl Serialize + ?Sized)) -> Self {
+        let hasher = postcard::to_io(value, blake3::Hasher::new()).expect("key parts serialise");
+        Self(hasher.finalize().into())
+    }
+}
+
+/// One method's try at one obligation.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Attempt {
+    /// The method that was run.
+    pub method: String,
+    /// The obligation's name, for people who read the store.
+    pub name: String,
+    /// The CPU seconds allowed.
+    pub budget_s: f64,
+    /// The CPU seconds used.
+    pub cpu_s: f64,
+    /// Whether it ended with a verdict that more time cannot improve.
+    pub solved: bool,
+    /// What came out, as JSON that the language defines.
+    pub result: String,
+}
+
+/// A handle that threads share. Several programs may use one file at a time.
+pub struct Store(Mutex<Connection>);
+
+impl Store {
+    /// Opens or creates the store at `path`, and brings it to the current format.
+    pub fn open(path: &Path) -> Result<Self> {
+        let open = || {
+            std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+            Self::prepare(Connection::open(path)?)
+        };
+        open().with_context(|| format!("cannot open the store {}", path.display()))
+    }
+
+    /// A store that lasts for this run only.
+    pub fn in_memory() -> Result<Self> {
+        Self::prepare(Connection::open_in_memory()?)
+    }
+
+    fn prepare(mut connection: Connection) -> Result<Self> {
+        connection.busy_timeout(Duration::from_secs(30))?;
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let format: usize = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        ensure!(
+            format <= MIGRATIONS.len(),
+            "it has format {format}, from a newer proofmend: upgrade, or pass --no-cache"
+        );
+        for (done, migration) in MIGRATIONS.iter().enumerate().skip(format) {
+            transaction.execute_batch(migration)?;
+            transaction.pragma_update(None, "user_version", done + 1)?;
+        }
+        transaction.execute(
+            "DELETE FROM artifacts WHERE rowid IN (SELECT id FROM
+                (SELECT rowid AS id, sum(length(value)) OVER (ORDER BY rowid DESC) AS newer FROM artifacts)
+                WHERE newer > ?)",
+            [ARTIFACT_BYTES],
+        )?;
+        transaction.commit()?;
+        // The switch fails while another program holds the file, and either mode is safe.
+        let _ = connection.pragma_update(None, "journal_mode", "WAL");
+        connection.pragma_update(None, "synchronous", "NORMAL")?;
+        Ok(Self(Mutex::new(connection)))
+    }
+
+    /// The newest attempt under `key` that another with `budget_s` could not better.
+    pub fn attempt(&self, key: Key, budget_s: f64) -> Result<Option<Attempt>> {
+        let sql = "SELECT method, name, budget_s, cpu_s, solved, result FROM attempts
+                   WHERE key = ? AND (solved OR budget_s >= ?) ORDER BY rowid DESC LIMIT 1";
+        let found = self.0.lock().unwrap().query_row(sql, params![key.0, budget_s], |row| {
+            let (method, name, budget_s, cpu_s, solved, result) = row.try_into()?;
+            Ok(Attempt { method, name, budget_s, cpu_s, solved, result })
+        });
+        Ok(found.optional()?)
+    }
+
+    /// Adds an attempt.
+    pub fn record(&self, key: Key, attempt: &Attempt) -> Result<()> {
+        let Attempt { method, name, budget_s, cpu_s, solved, result } = attempt;
+        let sql =
+            "INSERT INTO attempts (key, method, name, budget_s, cpu_s, solved, result) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        self.0.lock().unwrap().execute(sql, params![key.0, method, name, budget_s, cpu_s, solved, result])?;
+        Ok(())
+    }
+
+    /// The artifact under `key`. One that cannot be read counts as absent, and is computed again.
+    pub fn artifact<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+        let sql = "SELECT value FROM artifacts WHERE key = ?";
+        let packed: Vec<u8> = self.0.lock().unwrap().query_row(sql, [key.0], |row| row.get(0)).ok()?;
+        postcard::from_bytes(&zstd::decode_all(&packed[..]).ok()?).ok()
+    }
+
+    /// Keeps an artifact under `key`, in place of any other.
+    pub fn keep<T: Serialize>(&self, key: Key, value: &T) -> Result<()> {
+        let packed = zstd::encode_all(&postcard::to_stdvec(value)?[..], 3)?;
+        self.0.lock().unwrap().execute("REPLACE INTO artifacts VALUES (?, ?)", params![key.0, packed])?;
+        Ok(())
+    }
+}
