@@ -12,6 +12,8 @@ pub mod script;
 pub mod session;
 pub mod trace;
 pub mod walk;
+pub mod guide;
+pub mod train;
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     proptest::test_runner::Config {

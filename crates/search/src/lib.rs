@@ -1,1 +1,72 @@
-//! x
+//! Best-first AND/OR search over obligations. It knows no prover's syntax.
+//!
+//! A goal is proved by any one move (OR) whose subgoals are all proved (AND). A [`Domain`]
+//! proposes moves and has a checker run them; [`Search`] decides where to spend the next batch.
+
+mod graph;
+
+pub use graph::Search;
+
+/// Temporary.
+pub fn knob(name: &str, default: f32) -> f32 {
+    static ALL: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
+        std::env::var("K").unwrap_or_default().split(',').filter_map(|kv| kv.split_once('=')).map(|(k, v)| (k.into(), v.parse().unwrap())).collect()
+    });
+    ALL.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
+}
+
+/// A candidate step at one goal.
+#[derive(Debug, Clone)]
+pub struct Move<A> {
+    /// What the checker is to run.
+    pub action: A,
+    /// The chance that a proof of the goal starts with it.
+    pub likelihood: f32,
+    /// How much later to try it for being slow, in the unit of `-ln likelihood`.
+    pub delay: f32,
+}
+
+impl<A> Move<A> {
+    /// Moves are tried from the lowest cost up.
+    pub fn cost(&self) -> f32 {
+        self.delay - self.likelihood.ln()
+    }
+}
+
+/// One goal that a move left.
+pub enum Subgoal<D: Domain> {
+    /// The checker closed it at once, with this action.
+    Closed(D::Action),
+    /// It is open, and its proof is estimated to cost this much.
+    Open(D::Goal, f32),
+}
+
+/// What came of a move.
+pub enum Effect<D: Domain> {
+    /// It failed, or changed nothing.
+    Failed,
+    /// It ran out of its time slice; this move tries it with a longer one.
+    Retry(Move<D::Action>),
+    /// It ran as this action, and left these goals. They must be provable independently.
+    Split(D::Action, Vec<Subgoal<D>>),
+}
+
+/// A proof language, as the search sees it.
+pub trait Domain: Sized {
+    /// A handle on an open goal.
+    type Goal;
+    /// A step of a proof.
+    type Action: Clone;
+    /// What ends the search from outside, such as the budget.
+    type Stop;
+
+    /// Looks at a goal for the first time. Equal goals get equal numbers; one that cannot be
+    /// worked on gets none.
+    fn identify(&mut self, goal: &mut Self::Goal) -> Result<Option<u64>, Self::Stop>;
+
+    /// The moves for the goal that was just identified, and a new estimate of its proof's cost.
+    fn propose(&mut self, goal: &Self::Goal) -> (Vec<Move<Self::Action>>, f32);
+
+    /// Runs moves in order. It may stop early, after at least one.
+    fn attempt(&mut self, goal: &Self::Goal, moves: &[Move<Self::Action>]) -> Result<Vec<Effect<Self>>, Self::Stop>;
+}

@@ -1,0 +1,69 @@
+//! The steps of earlier proofs, indexed by their goals.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use proofmend_learn::Index;
+use rustc_hash::FxHashMap;
+
+use super::goal::Goal;
+use super::key;
+use super::stem::{Stem, label};
+use crate::lexer;
+use crate::trace::{Recording, Step};
+
+/// One step.
+pub struct Remembered {
+    /// The proof that it is part of.
+    pub recording: Arc<Recording>,
+    number: usize,
+    /// What it does first, and the [`key`] of its argument.
+    pub label: Option<(Stem, Option<u32>)>,
+    /// The keys of the names in it.
+    pub names: Box<[u32]>,
+}
+
+impl Remembered {
+    /// Its goal and its tactic.
+    pub fn step(&self) -> &Step {
+        &self.recording.steps[self.number]
+    }
+}
+
+/// Steps, numbered in the order in which they were added.
+#[derive(Default)]
+pub struct Memory {
+    index: Index,
+    /// The steps.
+    pub steps: Vec<Remembered>,
+    uses: FxHashMap<u32, u32>,
+}
+
+impl Memory {
+    /// Adds a proof.
+    pub fn add(&mut self, recording: &Arc<Recording>) {
+        for (number, step) in recording.steps.iter().enumerate() {
+            self.index.add(&Goal::new(&step.goal).features());
+            let names: Box<[u32]> = lexer::names(&step.tactic).map(key).collect();
+            names.iter().for_each(|&name| *self.uses.entry(name).or_default() += 1);
+            let label = label(&step.tactic).map(|label| (label.stem, label.argument.map(key)));
+            self.steps.push(Remembered { recording: recording.clone(), number, label, names });
+        }
+    }
+
+    /// How often each name is mentioned, by its key.
+    pub fn uses(&self) -> &FxHashMap<u32, u32> {
+        &self.uses
+    }
+
+    /// How much each step's goal is like one with these features.
+    pub fn similarities(&self, features: &[(u32, f32)]) -> Vec<f32> {
+        self.index.similarities(features)
+    }
+
+    /// The steps that follow one in its proof.
+    pub fn sequel(&self, step: usize) -> Range<usize> {
+        let remembered = &self.steps[step];
+        step + 1..step + remembered.recording.steps.len() - remembered.number
+    }
+}

@@ -1,0 +1,196 @@
+//! Merges the sources of candidates into one distribution.
+
+use proofmend_learn::{Chooser, best};
+use proofmend_search::knob;
+use rustc_hash::FxHashMap;
+
+use super::adapt::adapt;
+use super::deciders::{self, Theories};
+use super::goal::Goal;
+use super::question::{Argument, Inquiry};
+use super::stem::Stem;
+use super::{Knowledge, key, phrase};
+use crate::lexer;
+
+/// The most candidates for one goal.
+const CANDIDATES: usize = 160;
+/// Tactics that give a goal up, move it away, or close it in a way that only `Qed` would refuse.
+const FORBIDDEN: &[&str] =
+    &["admit", "give_up", "shelve", "fix", "cofix", "cycle", "swap", "revgoals", "exact_no_check", "native_compute"];
+
+/// Which sources are on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Sources {
+    /// The trained predictor.
+    pub predictor: bool,
+    /// Earlier proofs.
+    pub neighbours: bool,
+    /// Lemmas as arguments.
+    pub premises: bool,
+    /// The decision procedures, and any other tactic that searches.
+    pub deciders: bool,
+}
+
+impl Sources {
+    /// Every source.
+    pub const ALL: Self = Self { predictor: true, neighbours: true, premises: true, deciders: true };
+}
+
+/// What holds for all goals of one search.
+#[derive(Debug, Clone)]
+pub struct Brief {
+    /// The name of what is being proved.
+    pub theorem: String,
+    /// The tactics of a script that no longer checks.
+    pub hints: Vec<String>,
+    /// Lemmas that the user wants tried.
+    pub prefer: Vec<String>,
+    /// Which sources are on.
+    pub sources: Sources,
+}
+
+/// Where a tactic was taken from, so that its sequel can be tried on the goals that it leaves.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Trail {
+    /// A step of a memory.
+    Step(usize, usize),
+    /// A tactic of the old script.
+    Hint(usize),
+}
+
+/// A tactic to try.
+#[derive(Debug, Clone, Default)]
+pub struct Candidate {
+    /// Its text.
+    pub tactic: String,
+    /// Whether it counts only if it leaves no goal.
+    pub closer: bool,
+    /// Where it was taken from, and the likelihood that this gave it.
+    pub trail: Option<(Trail, f32)>,
+}
+
+#[derive(Default)]
+struct Tally(FxHashMap<String, (f32, Candidate)>);
+
+impl Tally {
+    fn add(&mut self, likelihood: f32, tactic: String) -> &mut Candidate {
+        let entry = self.0.entry(tactic).or_default();
+        entry.0 += likelihood;
+        &mut entry.1
+    }
+
+    /// Adds a tactic that a person wrote, and with less weight each link of its chain.
+    fn add_written(&mut self, likelihood: f32, tactic: String, trail: Trail) {
+        if tactic.len() > 600 || lexer::names(&tactic).any(|name| FORBIDDEN.contains(&name)) {
+            return;
+        }
+        let links = lexer::split_outside(&tactic, ";");
+        for (number, link) in links.iter().enumerate().filter(|(_, link)| links.len() > 1 && !link.starts_with('[')) {
+            self.add(likelihood * if number == 0 { 0.3 } else { 0.1 }, (*link).to_owned());
+        }
+        let candidate = self.add(likelihood, tactic);
+        if candidate.trail.is_none_or(|(_, other)| other < likelihood) {
+            candidate.trail = Some((trail, likelihood));
+        }
+    }
+
+    fn add_step(&mut self, likelihood: f32, place: (usize, usize), inquiry: &Inquiry, brief: &Brief) {
+        let remembered = inquiry.remembered(place);
+        let [renamed, analogous] = adapt(remembered, inquiry.goal, &brief.theorem, inquiry.knowledge);
+        for (share, tactic) in [(0.35, remembered.step().tactic.clone()), (0.35, renamed), (0.3, analogous)] {
+            self.add_written(share * likelihood, tactic, Trail::Step(place.0, place.1));
+        }
+    }
+
+    fn add_neighbours(&mut self, inquiry: &Inquiry, brief: &Brief, trail: Option<Trail>) {
+        let similarity = |(memory, step): (usize, usize)| inquiry.similarities[memory][step];
+        let nearest = inquiry.neighbours.first().map_or(0.0, |neighbour| similarity(neighbour.place));
+        let (trust, flat) = (knob("knn", 0.5) * (0.3 + nearest), knob("flat", 0.3));
+        for neighbour in &inquiry.neighbours {
+            let weight = (1.0 - flat) * neighbour.weight + flat / inquiry.neighbours.len() as f32;
+            self.add_step(trust * weight, neighbour.place, inquiry, brief);
+        }
+        // A whole script is followed step by step. Where it branches, the goal tells which is next.
+        if let Some(Trail::Step(memory, step)) = trail {
+            let sequel = inquiry.knowledge.memories[memory].sequel(step);
+            let fits = sequel.map(|next| (similarity((memory, next)) + if next == step + 1 { 0.1 } else { 0.0 }, next));
+            for ((fit, next), share) in best(fits, 3).into_iter().zip([1.0, 0.4, 0.2]) {
+                self.add_step(knob("follow", 0.5) * share * (0.3 + fit), (memory, next), inquiry, brief);
+            }
+        }
+    }
+
+    fn add_hints(&mut self, hints: &[String], trail: Option<Trail>) {
+        let next = if let Some(Trail::Hint(last)) = trail { last + 1 } else { 0 };
+        for (number, hint) in hints.iter().enumerate().skip(next.saturating_sub(20)).take(60) {
+            let likelihood = number.checked_sub(next).map_or(0.0, |ahead| 0.4 / (1 + ahead) as f32) + 0.02;
+            self.add_written(likelihood, hint.clone(), Trail::Hint(number));
+        }
+    }
+
+    /// Returns the lemmas, the likeliest first.
+    fn add_predictions<'k>(&mut self, inquiry: &Inquiry<'k>, chooser: &Chooser, theories: Theories) -> Vec<&'k str> {
+        let mut odds = chooser.odds(&inquiry.question);
+        // People write one of many tactics that would do, so their odds are too sharp for a search.
+        let flatten = knob("temp", 0.8);
+        let mut lemmas = vec![0.0; inquiry.arguments.len()];
+        for (chance, answer) in &mut odds {
+            if let Some(number) = answer.argument
+                && let Argument::Lemma(rule) = inquiry.arguments[number]
+            {
+                *chance *= if inquiry.knowledge.admitted.contains(&key(&rule.name)) { 0.2 } else { 1.0 };
+                lemmas[number] += if answer.action == Stem::Apply as usize { *chance } else { 0.0 };
+            }
+        }
+        let likeliest = best(odds, CANDIDATES * 3 / 4);
+        let total: f32 = likeliest.iter().map(|(chance, _)| chance.powf(flatten)).sum();
+        for (chance, answer) in likeliest {
+            let stem = Stem::ALL[answer.action];
+            let phrases = match answer.argument {
+                Some(argument) => phrase::applied(inquiry, stem, inquiry.arguments[argument]),
+                None => phrase::bare(inquiry, stem, theories),
+            };
+            for (share, tactic) in phrases {
+                self.add(knob("net", 0.7) * share * chance.powf(flatten) / total, tactic);
+            }
+        }
+        let named = lemmas.into_iter().zip(&inquiry.arguments).filter_map(|(chance, argument)| match argument {
+            Argument::Lemma(rule) => Some((chance, &*rule.name)),
+            _ => None,
+        });
+        best(named, 16).into_iter().map(|(_, name)| name).collect()
+    }
+}
+
+/// The candidates for a goal with their likelihoods, and the theories that it speaks of.
+/// `previous` and `trail` belong to the step that led to it.
+pub fn propose(
+    goal: &Goal,
+    (previous, trail): (Option<Stem>, Option<Trail>),
+    knowledge: &Knowledge,
+    brief: &Brief,
+    chooser: &Chooser,
+) -> (Vec<(f32, Candidate)>, Theories) {
+    let (inquiry, theories) = (Inquiry::new(goal, knowledge, brief, previous), Theories::of(goal));
+    let mut tally = Tally::default();
+    tally.add_hints(&brief.hints, trail);
+    if brief.sources.neighbours {
+        tally.add_neighbours(&inquiry, brief, trail);
+    }
+    let lemmas = if brief.sources.predictor { tally.add_predictions(&inquiry, chooser, theories) } else { Vec::new() };
+    for name in &brief.prefer {
+        for tactic in ["eapply", "rewrite", "rewrite <-", "eauto using"] {
+            tally.add(0.1 / (brief.prefer.len() as f32).sqrt(), format!("{tactic} {name}"));
+        }
+    }
+    let weight = knob("dec", 0.5);
+    for (likelihood, tactic) in deciders::closers(goal, theories) {
+        tally.add(weight * likelihood, tactic.into()).closer = true;
+    }
+    for (likelihood, depth, count) in [(0.04, 4, 4), (0.03, 3, 16)].into_iter().filter(|_| !lemmas.is_empty()) {
+        let names: Vec<&str> = brief.prefer.iter().map(String::as_str).chain(lemmas.iter().copied()).take(count).collect();
+        tally.add(knob("using", 0.5) * likelihood, format!("eauto {depth} using {}", names.join(", "))).closer = true;
+    }
+    let all = tally.0.into_iter().map(|(tactic, (likelihood, rest))| (likelihood.min(0.95), Candidate { tactic, ..rest }));
+    (best(all, CANDIDATES), theories)
+}

@@ -1,0 +1,225 @@
+//! The AND/OR graph and the order in which it grows.
+//!
+//! Each goal has a cost: the lowest `-ln likelihood` of any way to finish it that has not failed
+//! yet. Every round descends from the root along the cheapest ways, and runs one batch where it
+//! ends. Equal goals are one node, so a subgoal is proved once; an edge that would close a cycle
+//! is dropped.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Domain, Effect, Move, Subgoal, knob};
+
+/// A batch takes the moves within this much of the cheapest, and at most so many.
+const BATCH_SIZE: usize = 32;
+
+enum Child<A> {
+    Closed(A),
+    Node(usize),
+}
+
+struct Edge<A> {
+    action: A,
+    surprise: f32,
+    children: Vec<Child<A>>,
+}
+
+impl<A> Edge<A> {
+    fn nodes(&self) -> impl Iterator<Item = usize> {
+        self.children.iter().filter_map(|child| if let Child::Node(node) = child { Some(*node) } else { None })
+    }
+}
+
+struct Node<D: Domain> {
+    goal: D::Goal,
+    identified: bool,
+    estimate: f32,
+    cost: f32,
+    /// Not yet tried, the cheapest last.
+    moves: Vec<Move<D::Action>>,
+    /// The summed likelihood of the moves that failed.
+    failed: f32,
+    edges: Vec<Edge<D::Action>>,
+    parents: Vec<usize>,
+    /// The edge that proves it.
+    solved: Option<usize>,
+}
+
+/// The state of one search.
+pub struct Search<D: Domain> {
+    nodes: Vec<Node<D>>,
+    known: FxHashMap<u64, usize>,
+    siblings: f32,
+    renormalise: f32,
+    step: f32,
+}
+
+impl<D: Domain> Search<D> {
+    /// A search for a proof of `root`.
+    pub fn new(root: D::Goal) -> Self {
+        let mut search = Self { nodes: Vec::new(), known: FxHashMap::default(), siblings: knob("sib", 0.5), renormalise: knob("ren", 0.7), step: knob("step", 0.2) };
+        search.add(root, 0.0, Vec::new());
+        search
+    }
+
+    /// Searches on until there is a proof, or no move is left. The proof lists its actions with
+    /// each one before those of its subgoals.
+    pub fn run(&mut self, domain: &mut D) -> Result<Option<Vec<D::Action>>, D::Stop> {
+        while self.nodes[0].solved.is_none() {
+            if self.nodes[0].cost.is_infinite() {
+                return Ok(None);
+            }
+            self.round(domain)?;
+        }
+        let mut proof = Vec::new();
+        self.collect(0, &mut proof);
+        Ok(Some(proof))
+    }
+
+    /// Forgets every use of the actions that are `bad`, so that [`Search::run`] finds another proof.
+    pub fn reject(&mut self, bad: impl Fn(&D::Action) -> bool) {
+        for node in &mut self.nodes {
+            let closes_badly = |child: &Child<D::Action>| matches!(child, Child::Closed(action) if bad(action));
+            node.edges.retain(|edge| !bad(&edge.action) && !edge.children.iter().any(closes_badly));
+            node.moves.retain(|next| !bad(&next.action));
+            (node.solved, node.cost) = (None, node.cost.min(node.estimate));
+        }
+        (0..self.nodes.len()).rev().for_each(|node| self.settle(node));
+    }
+
+    fn add(&mut self, goal: D::Goal, estimate: f32, parents: Vec<usize>) -> usize {
+        let (moves, edges) = (Vec::new(), Vec::new());
+        let (identified, failed, solved) = (false, 0.0, None);
+        self.nodes.push(Node { goal, identified, estimate, cost: estimate, moves, failed, edges, parents, solved });
+        self.nodes.len() - 1
+    }
+
+    /// Costs are brought up to date along the path only; other parents catch up when next visited.
+    fn round(&mut self, domain: &mut D) -> Result<(), D::Stop> {
+        let (mut node, mut path) = (0, Vec::new());
+        while let Some(edge) = self.refresh(node) {
+            path.push((node, edge));
+            // The cheapest subgoal is the one whose cost a batch raises most, if it is false.
+            let open = self.nodes[node].edges[edge].nodes().filter(|&child| self.nodes[child].solved.is_none());
+            let order = |child: usize| (self.nodes[child].identified, self.nodes[child].cost);
+            let cheapest = open.min_by(|&a, &b| order(a).partial_cmp(&order(b)).expect("costs are numbers"));
+            node = cheapest.expect("an unsolved goal's edge has an open subgoal");
+        }
+        let fresh = !self.nodes[node].identified;
+        if !fresh || self.open(domain, node, path.last().copied())? {
+            self.try_batch(domain, node, if fresh { knob("first", 2.5) } else { knob("spread", 1.0) })?;
+        }
+        self.refresh(node);
+        for &(node, _) in path.iter().rev() {
+            self.refresh(node);
+        }
+        Ok(())
+    }
+
+    /// Recomputes a node's cost. Returns the edge that gives it, unless an untried move does.
+    fn refresh(&mut self, index: usize) -> Option<usize> {
+        let node = &self.nodes[index];
+        if node.solved.is_some() || !node.identified {
+            return None;
+        }
+        // Moves that failed make the others likelier, but less than if the goal were surely true.
+        let relief = (1.0 - self.renormalise * node.failed.min(1.0)).ln();
+        let untried = node.moves.last().map_or(f32::INFINITY, |next| node.estimate + (next.cost() + relief).max(0.0));
+        let mut best = (untried, None);
+        for (number, edge) in node.edges.iter().enumerate() {
+            let costs = edge.nodes().map(|child| self.nodes[child].cost);
+            let (sum, most) = costs.fold((0.0, 0.0f32), |(sum, most), cost| (sum + cost, most.max(cost)));
+            let subgoals = self.siblings * sum + (1.0 - self.siblings) * most;
+            let cost = (edge.surprise + relief).max(0.0) + self.step + subgoals;
+            if cost < best.0 {
+                best = (cost, Some(number));
+            }
+        }
+        self.nodes[index].cost = best.0;
+        best.1
+    }
+
+    /// Identifies a new node. Returns whether it is a goal of its own, with moves to try.
+    fn open(&mut self, domain: &mut D, node: usize, from: Option<(usize, usize)>) -> Result<bool, D::Stop> {
+        let identity = domain.identify(&mut self.nodes[node].goal)?;
+        self.nodes[node].identified = true;
+        let Some(identity) = identity else { return Ok(false) };
+        let twin = *self.known.entry(identity).or_insert(node);
+        if twin == node {
+            let (mut moves, estimate) = domain.propose(&self.nodes[node].goal);
+            moves.sort_by(|a, b| b.cost().total_cmp(&a.cost()));
+            (self.nodes[node].moves, self.nodes[node].estimate) = (moves, estimate);
+        } else if let Some((parent, edge)) = from.filter(|&(parent, _)| !self.is_above(twin, parent)) {
+            let mut children = self.nodes[parent].edges[edge].children.iter_mut();
+            let child = children.find(|child| matches!(child, Child::Node(child) if *child == node));
+            *child.expect("the path follows edges") = Child::Node(twin);
+            self.nodes[twin].parents.push(parent);
+            self.settle(parent);
+        }
+        Ok(twin == node)
+    }
+
+    fn is_above(&self, upper: usize, lower: usize) -> bool {
+        let (mut waiting, mut seen) = (vec![lower], FxHashSet::default());
+        while let Some(node) = waiting.pop() {
+            if node == upper {
+                return true;
+            }
+            waiting.extend(self.nodes[node].parents.iter().filter(|&&parent| seen.insert(parent)));
+        }
+        false
+    }
+
+    fn try_batch(&mut self, domain: &mut D, index: usize, spread: f32) -> Result<(), D::Stop> {
+        let node = &self.nodes[index];
+        let Some(limit) = node.moves.last().map(|cheapest| cheapest.cost() + spread) else { return Ok(()) };
+        let batch: Vec<_> =
+            node.moves.iter().rev().take(BATCH_SIZE).take_while(|next| next.cost() <= limit).cloned().collect();
+        let effects = domain.attempt(&node.goal, &batch)?;
+        let untried = node.moves.len() - effects.len();
+        self.nodes[index].moves.truncate(untried);
+        for (tried, effect) in batch.iter().zip(effects) {
+            match effect {
+                Effect::Failed => self.nodes[index].failed += tried.likelihood,
+                Effect::Retry(again) => {
+                    let moves = &mut self.nodes[index].moves;
+                    moves.insert(moves.partition_point(|other| other.cost() > again.cost()), again);
+                }
+                Effect::Split(action, subgoals) => {
+                    let children = subgoals.into_iter().map(|subgoal| match subgoal {
+                        Subgoal::Closed(action) => Child::Closed(action),
+                        Subgoal::Open(goal, estimate) => Child::Node(self.add(goal, estimate, vec![index])),
+                    });
+                    let edge = Edge { action, surprise: -tried.likelihood.ln(), children: children.collect() };
+                    self.nodes[index].edges.push(edge);
+                }
+            }
+        }
+        self.settle(index);
+        Ok(())
+    }
+
+    /// Marks a node as solved if one of its edges is, and then its parents.
+    fn settle(&mut self, node: usize) {
+        let mut waiting = vec![node];
+        while let Some(node) = waiting.pop() {
+            let done = |edge: &Edge<D::Action>| edge.nodes().all(|child| self.nodes[child].solved.is_some());
+            if self.nodes[node].solved.is_none()
+                && let Some(edge) = self.nodes[node].edges.iter().position(done)
+            {
+                (self.nodes[node].solved, self.nodes[node].cost) = (Some(edge), 0.0);
+                waiting.extend(&self.nodes[node].parents);
+            }
+        }
+    }
+
+    fn collect(&self, node: usize, proof: &mut Vec<D::Action>) {
+        let edge = &self.nodes[node].edges[self.nodes[node].solved.expect("a proof's goals are solved")];
+        proof.push(edge.action.clone());
+        for child in &edge.children {
+            match child {
+                Child::Closed(action) => proof.push(action.clone()),
+                Child::Node(child) => self.collect(*child, proof),
+            }
+        }
+    }
+}
