@@ -11,11 +11,11 @@ endif
 CARGO := $(strip $(AS_CALLER) cargo)
 
 # $(call unless,PROGRAMS,PACKAGE) is PACKAGE if none of PROGRAMS is installed.
-unless = $(if $(shell for program in $(1); do command -v $$program; done),,$(2))
+unless = $(if $(shell for program in $(1); do command -v $$program || true; done),,$(2))
 DEMO_PACKAGES = $(call unless,cc,build-essential) $(call unless,coqidetop.opt coqidetop,coq)
 TEST_PACKAGES = $(DEMO_PACKAGES) $(call unless,dune,ocaml-dune) $(call unless,eprover,eprover) \
 	$(call unless,cvc4,cvc4) $(call unless,git,git) $(call unless,patch,patch) \
-	$(if $(wildcard $(shell coqc -where 2>/dev/null)/user-contrib/Hammer/Plugin),,libcoq-hammer)
+	$(if $(wildcard $(shell coqc -where 2>/dev/null || true)/user-contrib/Hammer/Plugin),,libcoq-hammer)
 
 # $(call install,PACKAGES) does nothing if the list is empty.
 install = $(if $(strip $(1)),$(SUDO) apt-get update && \
