@@ -1,2 +1,74 @@
-//! x
-fn main() {}
+//! The `proofmend` command: arguments, settings and reports.
+//!
+//! It knows a language only through the [`Language`] trait, and nothing of how a search works.
+
+mod bench;
+mod cli;
+mod config;
+mod console;
+mod engine;
+mod inputs;
+mod languages;
+mod learn;
+mod prove;
+mod report;
+#[cfg(test)]
+mod tests;
+mod tools;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use proofmend_core::Language;
+use proofmend_run::interrupt;
+
+use crate::cli::{Cli, Command};
+use crate::console::Console;
+use crate::tools::Installer;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The exit status. A run ends with the highest that applies.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    /// Nothing is left open.
+    Done = 0,
+    /// Something is unproved or refuted, or the run was interrupted.
+    Open = 1,
+    /// Bad usage, bad input or a missing prover.
+    Error = 2,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let console = Console::standard();
+    // `setup` has nothing to wind down, and Ctrl-C should stop it together with the package manager.
+    if !matches!(cli.command, Command::Setup(_))
+        && let Err(error) = interrupt::install()
+    {
+        console.note(format!("Ctrl-C will end the run without a report: {error}"));
+    }
+    ExitCode::from(run(cli.command, languages::ALL, &console) as u8)
+}
+
+fn run(command: Command, languages: &[&dyn Language], console: &Console) -> Exit {
+    let result = match command {
+        Command::Prove(args) => prove::run(args, languages, console),
+        Command::Learn(args) => learn::run(args, languages, console),
+        Command::Bench(args) => bench::run(args, languages, console),
+        Command::Doctor => Ok(tools::doctor(languages, Installer::find(), console)),
+        Command::Setup(args) => tools::setup(&args, languages, Installer::find(), console),
+    };
+    let exit = result.unwrap_or_else(|error| {
+        console.error(format!("{error:#}"));
+        Exit::Error
+    });
+    if console.failed() {
+        Exit::Error
+    } else if interrupt::requested() {
+        exit.max(Exit::Open)
+    } else {
+        exit
+    }
+}

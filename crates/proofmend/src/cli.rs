@@ -1,0 +1,150 @@
+//! The command line's grammar. The doc comments here are the help text.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::{Jobs, Seconds};
+
+const EXIT_STATUS: &str = "\
+Exit status:
+  0  nothing is left open
+  1  something is unproved or refuted, or the run was interrupted
+  2  bad usage, bad input or a missing prover";
+
+/// One command that finishes stuck proofs
+#[derive(Debug, Parser)]
+#[command(name = "proofmend", version, after_help = EXIT_STATUS)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+/// What to do.
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Close the open obligations in files or folders
+    #[command(after_help = EXIT_STATUS)]
+    Prove(Prove),
+    /// Fit the models to the finished proofs in files or folders
+    Learn(Learn),
+    /// Compare methods on the same obligations and budget, without changing a file
+    Bench(Bench),
+    /// Say which provers work, and how to get the others
+    Doctor,
+    /// Install the missing provers
+    Setup(Setup),
+}
+
+/// The arguments of every command that reads sources.
+#[derive(Debug, Args)]
+pub struct Common {
+    /// Files, or folders to look through; a file's ending picks its language
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// How many workers run at once [default: the number of cores]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<Jobs>,
+    /// A folder that `learn` wrote, in place of the built-in models
+    #[arg(long, value_name = "DIR")]
+    pub model: Option<PathBuf>,
+    /// Neither read nor keep the results of other runs
+    #[arg(long)]
+    pub no_cache: bool,
+}
+
+/// The arguments of every command that searches for proofs.
+#[derive(Debug, Default, Args)]
+pub struct Search {
+    /// CPU seconds for one obligation, over all processes that work on it [default: 10]
+    #[arg(long, value_name = "SECS", allow_negative_numbers = true)]
+    pub timeout: Option<Seconds>,
+    /// A named configuration of the search; an unknown name lists the known ones
+    #[arg(long, value_name = "NAME")]
+    pub method: Option<String>,
+    /// Print one JSON object a line for each obligation, and nothing else
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// The arguments of `prove`.
+#[derive(Debug, Args)]
+pub struct Prove {
+    /// Apply the proofs instead of showing a diff
+    #[arg(long)]
+    pub write: bool,
+    /// Work only on these obligations; a name may have its modules in front
+    #[arg(long, value_name = "NAME", num_args = 1..)]
+    pub only: Vec<String>,
+    /// Treat finished proofs as open, with the old proof and all that follows it hidden
+    #[arg(long)]
+    pub redo: bool,
+    /// Try these lemmas before others
+    #[arg(long, value_name = "LEMMA", num_args = 1..)]
+    pub prefer: Vec<String>,
+    /// Also say when work starts, and print each proof and the effort behind it
+    #[arg(long, short)]
+    pub verbose: bool,
+    #[command(flatten)]
+    pub search: Search,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+/// The arguments of `learn`.
+#[derive(Debug, Args)]
+pub struct Learn {
+    /// The folder that receives the models
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// CPU time for the whole of it, such as 90s, 20m or 2h
+    #[arg(long, value_name = "TIME", default_value = "20m", value_parser = budget)]
+    pub budget: Duration,
+    /// Seeds every random choice
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+    /// Start from random weights instead of the current model's
+    #[arg(long)]
+    pub from_scratch: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+/// The arguments of `bench`.
+#[derive(Debug, Args)]
+pub struct Bench {
+    /// Methods, rival tools, or CSV files of published results (columns: file, theorem, one for each tool)
+    #[arg(long, required = true, value_name = "PEER", num_args = 1..)]
+    pub against: Vec<String>,
+    /// Draw this many obligations at random [default: all]
+    #[arg(long, value_name = "N")]
+    pub sample: Option<std::num::NonZeroUsize>,
+    /// Seeds the sample
+    #[arg(long, value_name = "S", default_value_t = 1)]
+    pub seed: u64,
+    /// Also draw the cactus plot into this file
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
+    #[command(flatten)]
+    pub search: Search,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+/// The arguments of `setup`.
+#[derive(Debug, Args)]
+pub struct Setup {
+    /// Install the optional tools too
+    #[arg(long)]
+    pub all: bool,
+    /// Print the commands without running them
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+/// A time with a unit, or a plain number of seconds.
+fn budget(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().or_else(|_| humantime::parse_duration(text).map(|time| time.as_secs_f64()));
+    Ok(Seconds::try_from(seconds.map_err(|error| format!("{error}; give a time such as 90s, 20m or 2h"))?)?.0)
+}

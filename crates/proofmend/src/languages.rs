@@ -1,0 +1,6 @@
+//! The languages that this program speaks.
+
+use proofmend_core::Language;
+
+/// A file goes to the first language that takes its ending.
+pub static ALL: &[&dyn Language] = &[];

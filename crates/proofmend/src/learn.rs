@@ -1,0 +1,60 @@
+//! `proofmend learn`.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result};
+use proofmend_core::{Event, Job, Language, Status, Training};
+use proofmend_run::interrupt;
+
+use crate::config::Config;
+use crate::console::{Console, one_line};
+use crate::inputs::Inputs;
+use crate::report::human;
+use crate::{Exit, cli, engine};
+
+/// Has each language fit its models. A bad file does not stop the others, but shows in the exit status.
+pub fn run(args: cli::Learn, languages: &[&dyn Language], console: &Console) -> Result<Exit> {
+    let mut config = Config::load(&args.common, &cli::Search::default())?;
+    // A project may name the folder that its first `learn` is about to write.
+    let unwritten = |model: &mut PathBuf| !fs::read_dir(model).is_ok_and(|mut entries| entries.next().is_some());
+    if args.common.model.is_none() {
+        config.model.take_if(unwritten);
+    }
+    let inputs = Inputs::read(&args.common.paths, languages)?;
+    for (path, error) in &inputs.failures {
+        console.error(format!("{}: {error:#}", path.display()));
+    }
+    let failed = AtomicBool::new(!inputs.failures.is_empty());
+    let store = engine::store(args.common.no_cache, console)?;
+    let cli::Learn { out, budget, seed, from_scratch, .. } = args;
+    let budget = budget / inputs.groups.len().max(1) as u32;
+    let training = Training { out, budget, seed, from_scratch, jobs: config.jobs() };
+
+    let bar = console.progress("learning", None);
+    let report = |event| match event {
+        Event::Started(name) => bar.set_message(one_line(&name)),
+        Event::Note(note) => console.note(note),
+        Event::Outcome(source, outcome) if outcome.status == Status::Error => {
+            failed.store(true, Ordering::Relaxed);
+            let render = if outcome.diagnostic.is_some() { human::snippet } else { human::headline };
+            console.eprint(&render(&source, &outcome, console.err_look));
+        }
+        Event::Outcome(..) | Event::Finished(..) => {}
+    };
+    let (learns, out) = (!inputs.groups.is_empty(), one_line(&training.out.to_string_lossy()));
+    for (language, sources) in inputs.groups {
+        let job = Job { settings: config.settings(language)?, store: &store, report: &report };
+        fs::create_dir_all(&training.out).with_context(|| format!("cannot make the folder {out}"))?;
+        match language.learn(sources, &job, &training) {
+            Err(error) if interrupt::requested() => console.note(format!("{error:#}")),
+            result => result?,
+        }
+    }
+    bar.finish_and_clear();
+    if learns && !interrupt::requested() {
+        console.print(&format!("the models are in {out}; use them with --model {out}\n"));
+    }
+    Ok(if failed.into_inner() { Exit::Error } else { Exit::Done })
+}

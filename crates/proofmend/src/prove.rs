@@ -1,0 +1,211 @@
+//! `proofmend prove`.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Mutex;
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+use proofmend_core::{Edit, Event, Language, Outcome, Selection, Source, Status};
+use proofmend_run::interrupt;
+
+use crate::config::Config;
+use crate::console::{Console, count, one_line};
+use crate::engine::{self, Batch};
+use crate::inputs::Inputs;
+use crate::report::{diff, human, json};
+use crate::{Exit, cli};
+
+/// Works on the open obligations and reports each as it ends.
+pub fn run(args: cli::Prove, languages: &[&dyn Language], console: &Console) -> Result<Exit> {
+    let config = Config::load(&args.common, &args.search)?;
+    let inputs = Inputs::read(&args.common.paths, languages)?;
+    let files = inputs.files().count();
+    let mut tally = Tally::default();
+    if !args.only.is_empty() {
+        // A file that does not parse gets its error from the run.
+        let obligations = inputs.files().flat_map(|(language, source)| language.obligations(source)).flatten();
+        tally.names.extend(obligations.map(|obligation| obligation.name));
+    }
+    let mut batches = Vec::new();
+    for (language, sources) in inputs.groups {
+        let mut settings = config.settings(language)?;
+        settings.redo = args.redo;
+        if !args.only.is_empty() {
+            settings.selection = Selection::Names(args.only.clone());
+        }
+        if !args.prefer.is_empty() {
+            settings.prefer = args.prefer.clone();
+        }
+        batches.push(Batch { language, sources, settings });
+    }
+    let store = engine::store(args.common.no_cache, console)?;
+
+    let bar = console.progress("files", Some(files));
+    let reporter = Reporter { args: &args, console, bar, tally: Mutex::new(tally) };
+    for (path, error) in &inputs.failures {
+        reporter.file_error(path, error);
+    }
+    for (paths, error) in engine::prove(batches, config.jobs(), &store, &|event| reporter.event(event)) {
+        console.error(format!("{error:#}"));
+        paths.iter().for_each(|path| reporter.count_error(path, &error));
+    }
+    reporter.bar.finish_and_clear();
+
+    let mut tally = reporter.tally.into_inner().unwrap();
+    if !interrupt::requested() {
+        for complaint in args.only.iter().filter_map(|wanted| unknown_name(wanted, &tally.names)) {
+            console.error(complaint);
+            tally.errors += 1;
+        }
+    }
+    if !args.search.json {
+        console.print(&tally.summary(files, args.write));
+    }
+    Ok(tally.exit())
+}
+
+/// The complaint about an `--only` name that matches none of `names`.
+fn unknown_name(wanted: &str, names: &BTreeSet<String>) -> Option<String> {
+    if names.iter().any(|name| Selection::name_matches(wanted, name) || Selection::name_matches(name, wanted)) {
+        return None;
+    }
+    let plain = |name: &str| name.rsplit('.').next().unwrap_or(name).to_lowercase();
+    let scored = names.iter().map(|name| (strsim::jaro(&plain(wanted), &plain(name)), name));
+    let closest = scored.filter(|(score, _)| *score > 0.7).max_by(|a, b| a.0.total_cmp(&b.0));
+    let hint = closest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default();
+    Some(format!("no obligation is named `{wanted}`{hint}"))
+}
+
+/// What the run has seen so far.
+#[derive(Default)]
+struct Tally {
+    proved: usize,
+    /// The part of `proved` that rests on assumptions.
+    assuming: usize,
+    refuted: usize,
+    unproved: usize,
+    errors: usize,
+    cpu_s: f64,
+    /// Files that were written, or without `--write` would be.
+    changed: usize,
+    /// The names that `--only` can match.
+    names: BTreeSet<String>,
+}
+
+impl Tally {
+    fn add(&mut self, outcome: &Outcome) {
+        match outcome.status {
+            Status::Proved => self.proved += 1,
+            Status::Refuted => self.refuted += 1,
+            Status::Unproved => self.unproved += 1,
+            Status::Error => self.errors += 1,
+        }
+        self.assuming += usize::from(outcome.status == Status::Proved && !outcome.assumes.is_empty());
+        self.cpu_s += outcome.effort.cpu_s;
+        if !outcome.name.is_empty() {
+            self.names.insert(outcome.name.clone());
+        }
+    }
+
+    fn exit(&self) -> Exit {
+        match (self.errors, self.unproved + self.refuted) {
+            (0, 0) => Exit::Done,
+            (0, _) => Exit::Open,
+            _ => Exit::Error,
+        }
+    }
+
+    fn summary(&self, files: usize, write: bool) -> String {
+        let (files, changed, interrupted) = (count(files, "file"), count(self.changed, "file"), interrupt::requested());
+        if self.proved == 0 && self.exit() == Exit::Done && !interrupted {
+            return format!("nothing is open in {files}\n");
+        }
+        let parts = [
+            (true, format!("{} proved", self.proved)),
+            (self.assuming > 0, format!(" ({} with assumptions)", self.assuming)),
+            (self.refuted > 0, format!(", {} refuted", self.refuted)),
+            (true, format!(", {} unproved", self.unproved)),
+            (self.errors > 0, format!(", {}", count(self.errors, "error"))),
+            (true, format!(" in {files} ({:.2} CPU s)", self.cpu_s)),
+            (interrupted, "; interrupted".to_owned()),
+            (self.changed > 0 && write, format!("; wrote {changed}")),
+            (self.changed > 0 && !write, format!("; pass --write to change {changed}")),
+        ];
+        parts.into_iter().filter_map(|(shown, part)| shown.then_some(part)).collect::<String>() + "\n"
+    }
+}
+
+/// Turns events into output and writes.
+struct Reporter<'a> {
+    args: &'a cli::Prove,
+    console: &'a Console,
+    bar: ProgressBar,
+    tally: Mutex<Tally>,
+}
+
+impl Reporter<'_> {
+    fn event(&self, event: Event) {
+        match event {
+            Event::Started(name) => {
+                if self.args.verbose {
+                    self.console.note(format!("working on {name}"));
+                }
+                self.bar.set_message(one_line(&name));
+            }
+            Event::Outcome(source, outcome) => self.outcome(&source, &outcome),
+            Event::Finished(source, edits) => {
+                self.bar.inc(1);
+                if Edit::apply(&source.text, &edits) != source.text {
+                    self.deliver(&source, &edits);
+                }
+            }
+            Event::Note(note) => self.console.note(note),
+        }
+    }
+
+    fn outcome(&self, source: &Source, outcome: &Outcome) {
+        self.tally.lock().unwrap().add(outcome);
+        let (console, error) = (self.console, outcome.status == Status::Error);
+        if self.args.search.json {
+            console.print(&json::Record::new(source, outcome).to_line());
+        } else {
+            let mut text = human::headline(source, outcome, console.out_look);
+            if !error {
+                text.extend(self.args.verbose.then(|| human::details(outcome)));
+                text += &human::snippet(source, outcome, console.out_look);
+            }
+            console.print(&text);
+        }
+        if error {
+            console.eprint(&human::snippet(source, outcome, console.err_look));
+        }
+    }
+
+    /// Writes the edits or shows them. Edits that cannot be written are shown, so that nothing is lost.
+    fn deliver(&self, source: &Source, edits: &[Edit]) {
+        let (console, write) = (self.console, self.args.write);
+        let refusal = if write { source.write(edits).err() } else { None };
+        match &refusal {
+            Some(error) => self.file_error(&source.path, error),
+            None => self.tally.lock().unwrap().changed += 1,
+        }
+        if !self.args.search.json && (!write || refusal.is_some()) {
+            console.print(&diff::unified(source, edits, console.out_look));
+        } else if refusal.is_some() {
+            console.eprint(&diff::unified(source, edits, console.err_look));
+        }
+    }
+
+    fn file_error(&self, path: &Path, error: &anyhow::Error) {
+        self.console.error(format!("{}: {error:#}", path.display()));
+        self.count_error(path, error);
+    }
+
+    fn count_error(&self, path: &Path, error: &anyhow::Error) {
+        self.tally.lock().unwrap().errors += 1;
+        if self.args.search.json {
+            self.console.print(&json::file_error(path, &format!("{error:#}")));
+        }
+    }
+}
