@@ -1,6 +1,7 @@
 //! A file with all that is needed to run it, and the store's cache of what replaying it gave.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use proofmend_core::{Diagnostic, Job, Source, Stop};
@@ -9,7 +10,7 @@ use proofmend_run::Key;
 use crate::install::Install;
 use crate::lesson::{self, Surroundings};
 use crate::project::Project;
-use crate::script::Script;
+use crate::script::{self, Script};
 use crate::session::{Launch, Session};
 use crate::trace::Trace;
 
@@ -21,7 +22,7 @@ pub struct File {
     /// Its canonical path.
     pub path: PathBuf,
     /// Its sentences.
-    pub script: Script,
+    pub script: Arc<Script>,
     /// Its build settings.
     pub project: Project,
     launch: Launch,
@@ -32,7 +33,7 @@ impl File {
     /// Splits a source and finds its project.
     pub fn open(source: &Source, install: &Install, job: &Job) -> Result<Self, Diagnostic> {
         let whole = |error: anyhow::Error| Diagnostic { span: 0..0, message: format!("{error:#}") };
-        let script = Script::parse(source.text.clone())?;
+        let script = Arc::new(Script::parse(source.text.clone())?);
         let path = std::fs::canonicalize(&source.path).map_err(|error| whole(error.into()))?;
         let project = Project::find(&path, install).map_err(whole)?;
         let launch = Launch::new(install, &project, &path, &job.settings);
@@ -42,6 +43,15 @@ impl File {
     /// A new, empty session with this file's flags.
     pub fn session(&self) -> Session {
         Session::new(self.launch.clone())
+    }
+
+    /// The text of the files that a `Load` sentence may mean.
+    pub fn loaded_by(&self, sentence: &str) -> Vec<String> {
+        let name = script::words(sentence).skip(1).find(|&word| word != "Verbose");
+        let Some(name) = name.filter(|_| script::keyword(sentence) == "Load") else { return Vec::new() };
+        let name = Path::new(name.trim_matches('"')).with_extension("v");
+        let sources = self.project.sources().into_iter().filter(|source| source.file_name() == name.file_name());
+        sources.filter_map(|source| std::fs::read_to_string(source).ok()).collect()
     }
 
     /// A trace only guides the search, so one made against older dependencies does no harm.
@@ -85,9 +95,14 @@ impl File {
     }
 }
 
-/// Stores an artifact. A full disk costs only time, so it is a note and no error.
+/// Stores an artifact.
 pub fn keep(job: &Job, key: Key, value: &impl serde::Serialize) {
-    if let Err(error) = job.store.keep(key, value) {
+    warn_unless_stored(job, job.store.keep(key, value));
+}
+
+/// A full disk costs only time, so it is a note and no error.
+pub fn warn_unless_stored(job: &Job, stored: anyhow::Result<()>) {
+    if let Err(error) = stored {
         (job.report)(proofmend_core::Event::Note(format!("cannot write to the store: {error:#}")));
     }
 }

@@ -47,6 +47,16 @@ impl Install {
         Ok(Self { program: program.to_owned(), version, library: ask("-where")?.trim().into() })
     }
 
+    /// Where CoqHammer is, and which of its provers are.
+    pub fn hammer(&self) -> Result<String> {
+        let folder = self.library.join("user-contrib/Hammer");
+        ensure!(folder.join("Hammer.vo").is_file(), "CoqHammer is not installed; run `proofmend setup --all`");
+        let provers: Vec<&str> =
+            ["eprover", "cvc4", "vampire", "z3_tptp"].into_iter().filter(|name| which::which(name).is_ok()).collect();
+        ensure!(!provers.is_empty(), "CoqHammer has no prover on PATH; run `proofmend setup --all`");
+        Ok(format!("at {}, with {}", folder.display(), provers.join(" and ")))
+    }
+
     /// The `Require` line for one of the standard library's modules.
     pub fn require(&self, module: &str) -> String {
         let root = if self.version.starts_with("8.") { "Coq" } else { "Stdlib" };

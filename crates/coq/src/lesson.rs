@@ -28,15 +28,16 @@ pub fn study(session: &mut Session, script: &Script) -> Result<(Trace, Surroundi
     let mut around = Surroundings::default();
     let mut list_local = |session: &mut Session, proofs: usize| {
         if proofs > around.local.last().map_or(0, |(before, _)| *before) {
-            around.local.push((proofs, scope::local_statements(session)?));
+            around.local.push((proofs, scope::local_statements(session, session.mark())?));
         }
         Ok(())
     };
     let trace = Trace::replay(session, script, Duration::MAX, &mut list_local)?;
     list_local(session, trace.proofs.len())?;
     if trace.proofs.iter().map(|proof| proof.steps.len()).sum::<usize>() >= STEPS_WORTH_A_LISTING {
-        let libraries = scope::library_names(session)?;
-        around.library = scope::statements_inside(session, &libraries, session.command_timeout())?.unwrap_or_default();
+        let libraries = scope::library_names(session, session.mark())?;
+        around.library = scope::statements_inside(session, session.mark(), &libraries, session.command_timeout())?
+            .unwrap_or_default();
     }
     Ok((trace, around))
 }

@@ -1,19 +1,119 @@
-//! x
-#![allow(dead_code, missing_docs)]
-pub mod corpus;
-pub mod dune;
-pub mod ide;
-pub mod install;
-pub mod lesson;
-pub mod lexer;
-pub mod project;
-pub mod scope;
-pub mod script;
-pub mod session;
-pub mod trace;
-pub mod walk;
-pub mod guide;
-pub mod train;
+//! Finishes Coq proofs through stock `coqidetop`.
+//!
+//! A file is split into sentences (`lexer`, `script`) and run in a `session`. A `lane` walks it and
+//! hands each open proof to `mend`, which has `explore` search for the missing parts with the
+//! candidates of `guide`. Last, `settle` checks the whole file with the changes made.
+
+mod board;
+mod corpus;
+mod dune;
+mod explore;
+mod guide;
+mod ide;
+mod install;
+mod lane;
+mod lesson;
+mod lexer;
+mod mend;
+mod project;
+mod scope;
+mod script;
+mod session;
+mod settle;
+mod study;
+mod trace;
+mod train;
+mod walk;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use proofmend_core::{Job, Language, Method, Obligation, Source, Tool, Training};
+use proofmend_run::Pool;
+
+use board::{Board, Run};
+use guide::{Model, Sources};
+use install::Install;
+
+/// Each method with its sources of candidates; the peer has none.
+const METHODS: &[(&str, &str, Option<Sources>)] = &[
+    ("default", "all four sources of candidates", Some(Sources::ALL)),
+    ("no-predictor", "without the trained predictor", Some(Sources { predictor: false, ..Sources::ALL })),
+    ("no-neighbours", "without earlier proofs as a source", Some(Sources { neighbours: false, ..Sources::ALL })),
+    ("no-premises", "without premise selection", Some(Sources { premises: false, ..Sources::ALL })),
+    (
+        "no-automation",
+        "without tactics that search, such as auto and lia",
+        Some(Sources { deciders: false, ..Sources::ALL }),
+    ),
+    ("hammer", "CoqHammer's hammer tactic", None),
+];
+
+/// The Coq language.
+pub struct Coq;
+
+impl Language for Coq {
+    fn extensions(&self) -> &'static [&'static str] {
+        &["v"]
+    }
+
+    fn methods(&self) -> Vec<Method> {
+        METHODS.iter().map(|&(name, about, sources)| Method { name, about, rival: sources.is_none() }).collect()
+    }
+
+    fn tools(&self) -> Vec<Tool> {
+        let install = Install::find().map_err(|error| format!("{error:#}"));
+        let describe = |install: Install| format!("{} at {}", install.version, install.program.display());
+        let hammer = install.clone().and_then(|install| install.hammer().map_err(|error| format!("{error:#}")));
+        vec![
+            Tool {
+                name: "coq",
+                optional: false,
+                state: install.map(describe),
+                packages: &["coq"],
+                elsewhere: "opam install coq coqide-server",
+            },
+            Tool {
+                name: "coq-hammer (a peer for bench)",
+                optional: true,
+                state: hammer,
+                packages: &["libcoq-hammer", "eprover", "cvc4"],
+                elsewhere: "opam install coq-hammer, and put eprover or cvc4 on PATH",
+            },
+        ]
+    }
+
+    fn obligations(&self, source: &Source) -> Result<Vec<Obligation>> {
+        let script = script::Script::parse(source.text.clone())
+            .map_err(|error| anyhow!("line {}: {}", source.line(error.span.start), error.message))?;
+        let blocks = script.named_blocks().filter(|(_, block)| block.ending != script::Ending::Abort);
+        Ok(blocks
+            .map(|(name, block)| Obligation { name: name.into(), offset: script.span(block.statement).start })
+            .collect())
+    }
+
+    fn prove<'a>(&self, sources: Vec<Source>, job: &'a Job<'a>, pool: &Pool<'a>) -> Result<()> {
+        let settings = &job.settings;
+        for name in &settings.prefer {
+            ensure!(lexer::names(name).next() == Some(name), "`{name}` is not the name of a lemma");
+        }
+        let method = METHODS.iter().find(|method| method.0 == settings.method).context("Coq has no such method")?;
+        let run = Run { install: Install::find()?, model: Model::load(settings.model.as_deref())?, sources: method.2 };
+        if run.sources.is_none() {
+            run.install.hammer()?;
+        }
+        let run = Arc::new(run);
+        for (source, run) in sources.into_iter().zip(std::iter::repeat(run)) {
+            pool.push(move |pool| Board::start(source, run, job, pool));
+        }
+        Ok(())
+    }
+
+    fn learn(&self, sources: Vec<Source>, job: &Job, training: &Training) -> Result<()> {
+        train::learn(sources, job, training)
+    }
+}
+
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     proptest::test_runner::Config {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use proofmend_core::Stop;
 use serde::{Deserialize, Serialize};
 
-use crate::session::{Recover, Session};
+use crate::session::{Mark, Recover, Session};
 use crate::trace::one_line;
 
 /// Statements longer than this are of no use as premises.
@@ -33,8 +33,8 @@ pub struct Library {
 }
 
 /// The names of the loaded libraries, in the order of loading.
-pub fn library_names(session: &mut Session) -> Result<Vec<String>, Stop> {
-    let listing = session.query("Print Libraries.")?.concat();
+pub fn library_names(session: &mut Session, at: Mark) -> Result<Vec<String>, Stop> {
+    let listing = session.query_at(at, "Print Libraries.", session.command_timeout())?.concat();
     Ok(listing
         .lines()
         .filter(|line| line.starts_with(' '))
@@ -44,10 +44,10 @@ pub fn library_names(session: &mut Session) -> Result<Vec<String>, Stop> {
 }
 
 /// The loaded libraries, in the order of loading.
-pub fn libraries(session: &mut Session) -> Result<Vec<Library>, Stop> {
-    let names = library_names(session)?;
+pub fn libraries(session: &mut Session, at: Mark) -> Result<Vec<Library>, Stop> {
+    let names = library_names(session, at)?;
     let query: String = names.iter().map(|name| format!("Locate Library {name}. ")).collect();
-    let answers = session.query(&query).recover()?.unwrap_or_default();
+    let answers = session.query_at(at, &query, session.command_timeout()).recover()?.unwrap_or_default();
     let locate = |(index, name): (usize, String)| {
         let answer = answers.get(index).map(|answer| answer.replace('\n', " ")).unwrap_or_default();
         let path = answer.split_once(" file ").map(|(_, path)| PathBuf::from(path.trim())).unwrap_or_default();
@@ -61,6 +61,7 @@ pub fn libraries(session: &mut Session) -> Result<Vec<Library>, Stop> {
 
 fn search(
     session: &mut Session,
+    at: Mark,
     filter: &str,
     libraries: &[String],
     limit: Duration,
@@ -72,21 +73,22 @@ fn search(
         let (name, text) = message.split_once(':').filter(|(name, _)| !name.trim().contains(' '))?;
         (text.len() <= MAX_STATEMENT_BYTES).then(|| Statement { name: name.trim().to_owned(), text: one_line(text) })
     };
-    let found = session.query_at(session.mark(), &query, limit).recover()?;
+    let found = session.query_at(at, &query, limit).recover()?;
     Ok(found.ok().map(|messages| messages.iter().filter_map(read).collect()))
 }
 
 /// What these libraries define, unless listing it takes longer than `limit`.
 pub fn statements_inside(
     session: &mut Session,
+    at: Mark,
     libraries: &[String],
     limit: Duration,
 ) -> Result<Option<Vec<Statement>>, Stop> {
-    search(session, "inside", libraries, limit)
+    search(session, at, "inside", libraries, limit)
 }
 
-/// What the file itself has defined so far. The session must be outside any proof.
-pub fn local_statements(session: &mut Session) -> Result<Vec<Statement>, Stop> {
-    let libraries = library_names(session)?;
-    Ok(search(session, "outside", &libraries, session.command_timeout())?.unwrap_or_default())
+/// What the file itself has defined by a place outside any proof.
+pub fn local_statements(session: &mut Session, at: Mark) -> Result<Vec<Statement>, Stop> {
+    let libraries = library_names(session, at)?;
+    Ok(search(session, at, "outside", &libraries, session.command_timeout())?.unwrap_or_default())
 }

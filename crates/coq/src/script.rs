@@ -66,6 +66,8 @@ pub struct Script {
     pub text: String,
     /// Its sentences, in order.
     pub sentences: Vec<Sentence>,
+    /// Whether a theorem may be stated inside the proof of another.
+    nests: bool,
 }
 
 /// The tokens of a sentence from its keyword on, past attributes and modifiers.
@@ -99,11 +101,6 @@ pub fn ending(sentence: &str) -> Option<Ending> {
 /// Whether the sentence states a theorem.
 pub fn is_theorem(sentence: &str) -> bool {
     THEOREMS.contains(&keyword(sentence))
-}
-
-/// Whether the sentence defines a value, whose body is code and not for a search to invent.
-pub fn is_definition(sentence: &str) -> bool {
-    DEFINITIONS.contains(&keyword(sentence))
 }
 
 /// Whether the sentence loads a library.
@@ -187,7 +184,7 @@ pub fn declared_name(sentence: &str) -> Option<&str> {
 impl Script {
     /// Splits a text.
     pub fn parse(text: String) -> Result<Self, Diagnostic> {
-        Ok(Self { sentences: lexer::split(&text)?, text })
+        Ok(Self { sentences: lexer::split(&text)?, nests: text.contains("Set Nested Proofs Allowed"), text })
     }
 
     /// The text of a sentence.
@@ -212,8 +209,13 @@ impl Script {
 
     /// The proof that follows `statement`, supposing that it opens one.
     pub fn block(&self, statement: usize) -> Block {
+        let mut nested = 0usize;
         let end = (statement + 1..self.len()).find_map(|index| {
             let sentence = self.sentence(index);
+            if self.nests && is_theorem(sentence) || nested > 0 {
+                nested = nested + usize::from(is_theorem(sentence)) - usize::from(ending(sentence).is_some());
+                return None;
+            }
             let unended = is_theorem(sentence) || BLOCKS.contains(&keyword(sentence));
             ending(sentence).or(unended.then_some(Ending::Missing)).map(|ending| (index, ending))
         });

@@ -74,6 +74,7 @@ pub struct Launch {
     program: PathBuf,
     arguments: Vec<OsString>,
     root: PathBuf,
+    root_is_bound: bool,
     memory: u64,
     command_timeout: Duration,
 }
@@ -85,17 +86,19 @@ impl Launch {
             program: install.program.clone(),
             arguments: project.arguments(file),
             root: project.root.clone(),
+            root_is_bound: project.bindings.iter().any(|binding| binding.compiled == project.root),
             memory: settings.memory,
             command_timeout: settings.command_timeout,
         }
     }
 
     /// Coq runs in a scratch folder, because tactics such as `lia` leave files where it runs.
-    /// Its working folder is also on its load path, so the root's Coq files are linked there.
+    /// Its working folder is also on its load path, so the root's files are linked there: sources
+    /// for `Load`, and compiled files unless a flag gives them another name.
     fn scratch(&self) -> std::io::Result<tempfile::TempDir> {
         let scratch = tempfile::Builder::new().prefix("proofmend-").tempdir()?;
         for entry in std::fs::read_dir(&self.root)?.flatten() {
-            if entry.path().extension().is_some_and(|end| end == "v" || end == "vo") {
+            if entry.path().extension().is_some_and(|end| end == "v" || end == "vo" && !self.root_is_bound) {
                 std::os::unix::fs::symlink(entry.path(), scratch.path().join(entry.file_name()))?;
             }
         }
@@ -155,9 +158,9 @@ impl Session {
         self.stack[self.cursor].path.get(self.stack[0].path.len()..).unwrap_or_default()
     }
 
-    /// The sentences between a mark and the present place.
-    pub fn sentences_since(&self, mark: Mark) -> impl DoubleEndedIterator<Item = &str> {
-        self.stack[mark + 1..=self.cursor].iter().map(|entry| entry.text.as_str())
+    /// The sentences that lead to a place.
+    pub fn sentences_before(&self, mark: Mark) -> impl Iterator<Item = &str> {
+        self.stack[1..=mark].iter().map(|entry| entry.text.as_str())
     }
 
     /// Whether the process is running, so that no replay is due.
@@ -168,6 +171,11 @@ impl Session {
     /// CPU time of every process that this session ran or was charged for.
     pub fn cpu(&mut self) -> Duration {
         self.retired + self.ide.as_mut().map_or(Duration::ZERO, |ide| ide.process.cpu())
+    }
+
+    /// A cheap reading of the running process's CPU clock, for timing single tactics.
+    pub fn clock(&mut self) -> Duration {
+        self.ide.as_mut().map_or(Duration::ZERO, |ide| ide.process.quick_cpu())
     }
 
     /// Counts another session's time as this one's.
@@ -205,6 +213,17 @@ impl Session {
         }
         self.cursor += 1;
         Ok(())
+    }
+
+    /// Whether a sentence runs within `limit`, in which case the place moves past it.
+    pub fn accepts(&mut self, text: &str, limit: Duration) -> Result<bool, Stop> {
+        Ok(self.run_within(text, limit).recover()?.is_ok())
+    }
+
+    /// The number of focused goals, after `commands` whose effect is thrown away.
+    pub fn count_goals(&mut self, commands: &str) -> Result<usize, Stop> {
+        let printed = self.query(&format!("{commands} all: let n := numgoals in idtac n.")).recover()?;
+        Ok(printed.ok().and_then(|messages| messages.last()?.trim().parse().ok()).unwrap_or(0))
     }
 
     /// The output of commands at the present place.

@@ -81,18 +81,17 @@ pub struct Recording {
     pub steps: Vec<Step>,
 }
 
+/// The goal selector of a tactic sentence with its colon, or nothing.
+pub fn selector_of(sentence: &str) -> &str {
+    let selects = |goals: &str| goals.trim() == "all" || goals.chars().all(|c| c.is_ascii_digit() || ",- ".contains(c));
+    sentence.find(':').filter(|&colon| selects(&sentence[..colon])).map_or("", |colon| &sentence[..=colon])
+}
+
 /// The goal number of a tactic sentence, and the tactic. `with` is the tactic that `...` stands for.
 pub fn tactic_of(sentence: &str, with: Option<&str>) -> (usize, String) {
     let line = lexer::squeeze(sentence);
-    let (selector, tactic) = match line.split_once(':') {
-        Some((selector, tactic))
-            if selector.trim() == "all" || selector.chars().all(|c| c.is_ascii_digit() || ",- ".contains(c)) =>
-        {
-            (selector, tactic)
-        }
-        _ => ("", line.as_str()),
-    };
-    let number = selector.split([',', '-']).next().and_then(|first| first.trim().parse().ok());
+    let (selector, tactic) = line.split_at(selector_of(&line).len());
+    let number = selector.split([',', '-', ':']).next().and_then(|first| first.trim().parse().ok());
     let tactic = match (tactic.trim().strip_suffix("..."), with) {
         (Some(tactic), Some(with)) => format!("{}; {with}", tactic.trim_end()),
         _ => tactic.trim().trim_end_matches('.').trim_end().to_owned(),

@@ -67,7 +67,13 @@ fn examples(trace: &Trace, around: &Surroundings, random: &mut fastrand::Rng) ->
 }
 
 /// The examples of a file, from its stored replay if there is one. Adds Coq's time to `cpu`.
-fn read(source: &Source, install: &Install, job: &Job, seed: u64, cpu: &mut Duration) -> Result<Vec<Example>, Diagnostic> {
+fn read(
+    source: &Source,
+    install: &Install,
+    job: &Job,
+    seed: u64,
+    cpu: &mut Duration,
+) -> Result<Vec<Example>, Diagnostic> {
     let file = File::open(source, install, job)?;
     let (trace, around) = match file.stored_lesson(job).map_or_else(|| file.lesson(job, cpu), Ok) {
         Ok(lesson) => lesson,
@@ -90,8 +96,15 @@ fn accuracy(chooser: &Chooser, examples: &[Example]) -> String {
             best(tactics, 10).iter().position(|(_, guess)| guess == answer)
         })
         .collect();
-    let within = |top: usize| 100.0 * ranks.iter().flatten().filter(|&&rank| rank < top).count() as f32 / ranks.len().max(1) as f32;
-    format!("of {} held-out steps, {:.1}% are the first choice and {:.1}% in the first ten", ranks.len(), within(1), within(10))
+    let within = |top: usize| {
+        100.0 * ranks.iter().flatten().filter(|&&rank| rank < top).count() as f32 / ranks.len().max(1) as f32
+    };
+    format!(
+        "of {} held-out steps, {:.1}% are the first choice and {:.1}% in the first ten",
+        ranks.len(),
+        within(1),
+        within(10)
+    )
 }
 
 /// Trains, and writes the model after each pass. Replays and passes are kept in the store, so a
@@ -131,7 +144,14 @@ pub fn learn(sources: Vec<Source>, job: &Job, training: &Training) -> Result<()>
     ensure!(!examples.is_empty(), "the files hold no finished proof to learn from");
 
     let start = (!training.from_scratch).then_some(base).flatten();
-    let key = Key::of(&("training", env!("CARGO_PKG_VERSION"), read, training.seed, start.as_ref().map(|model| model.id), knob("run", 0.0)));
+    let key = Key::of(&(
+        "training",
+        env!("CARGO_PKG_VERSION"),
+        read,
+        training.seed,
+        start.as_ref().map(|model| model.id),
+        knob("run", 0.0),
+    ));
     let start = start.map_or_else(|| Chooser::new(Stem::ALL.len(), training.seed), |model| model.chooser);
     note(format!("{} steps; before training, {}", examples.len(), accuracy(&start, &examples)));
     let (done, mut trainer) = job.store.artifact(key).unwrap_or_else(|| (0, Trainer::new(start)));
@@ -144,7 +164,8 @@ pub fn learn(sources: Vec<Source>, job: &Job, training: &Training) -> Result<()>
         let mut loss = 0.0;
         for example in &order {
             ensure!(!interrupt::requested(), "interrupted: run the same command to go on");
-            loss += trainer.step(&example.question, example.answer, rate * knob("rate", 1.0), &mut random) / order.len() as f32;
+            loss += trainer.step(&example.question, example.answer, rate * knob("rate", 1.0), &mut random)
+                / order.len() as f32;
         }
         corpus::keep(job, key, &(pass + 1, &trainer));
         note(format!("pass {}: loss {loss:.3}; {}", pass + 1, accuracy(&trainer.chooser, &examples)));

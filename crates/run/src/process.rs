@@ -133,6 +133,11 @@ impl Process {
         self.clock.exact()
     }
 
+    /// Like [`Process::cpu`] with the descendants as last read, which costs one system call.
+    pub fn quick_cpu(&mut self) -> Duration {
+        self.clock.quick()
+    }
+
     /// Allows `cpu` more CPU time from now. Wall time is generous, for loaded machines: it only
     /// catches a child that blocks.
     pub fn deadline(&mut self, cpu: Duration) -> Deadline {

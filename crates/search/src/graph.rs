@@ -56,7 +56,13 @@ pub struct Search<D: Domain> {
 impl<D: Domain> Search<D> {
     /// A search for a proof of `root`.
     pub fn new(root: D::Goal) -> Self {
-        let mut search = Self { nodes: Vec::new(), known: FxHashMap::default(), siblings: knob("sib", 0.5), renormalise: knob("ren", 0.7), step: knob("step", 0.2) };
+        let mut search = Self {
+            nodes: Vec::new(),
+            known: FxHashMap::default(),
+            siblings: knob("sib", 0.5),
+            renormalise: knob("ren", 0.7),
+            step: knob("step", 0.2),
+        };
         search.add(root, 0.0, Vec::new());
         search
     }

@@ -10,7 +10,12 @@ pub use graph::Search;
 /// Temporary.
 pub fn knob(name: &str, default: f32) -> f32 {
     static ALL: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::var("K").unwrap_or_default().split(',').filter_map(|kv| kv.split_once('=')).map(|(k, v)| (k.into(), v.parse().unwrap())).collect()
+        std::env::var("K")
+            .unwrap_or_default()
+            .split(',')
+            .filter_map(|kv| kv.split_once('='))
+            .map(|(k, v)| (k.into(), v.parse().unwrap()))
+            .collect()
     });
     ALL.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
 }

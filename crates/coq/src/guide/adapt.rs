@@ -46,7 +46,8 @@ fn analogue(name: &str, changes: &[(&str, &str)], knowledge: &Knowledge) -> Opti
     let swap = |part| changes.iter().find(|(old, _)| *old == part).map_or(part, |(_, new)| *new);
     let all = base.split('_').map(swap).collect::<Vec<_>>().join("_");
     let each = changes.iter().filter(|(old, _)| old.len() > 1).map(|(old, new)| base.replace(old, new));
-    let exists = |other: &String| other != base && (knowledge.local.has(key(other)) || knowledge.library.has(key(other)));
+    let exists =
+        |other: &String| other != base && (knowledge.local.has(key(other)) || knowledge.library.has(key(other)));
     std::iter::once(all).chain(each).find(exists).map(|base| format!("{path}{base}"))
 }
 

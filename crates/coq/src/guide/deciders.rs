@@ -31,7 +31,8 @@ impl Theories {
         for name in terms.filter(|term| term.arity() == 2 && term.is_named()).map(Sub::name) {
             let mut parts = name.rsplit('.');
             let (base, module) = (parts.next().unwrap_or(name), parts.next().unwrap_or("Nat"));
-            let operation = ["le", "lt", "ge", "gt", "add", "sub", "mul", "max", "min", "div", "modulo"].contains(&base);
+            let operation =
+                ["le", "lt", "ge", "gt", "add", "sub", "mul", "max", "min", "div", "modulo"].contains(&base);
             found.integers |= operation && ["Nat", "Z", "N", "Pos", "Peano"].contains(&module);
             found.reals |= ["Rle", "Rlt", "Rge", "Rgt", "Rplus", "Rminus", "Rmult", "Rdiv"].contains(&base);
             found.products |= base == "mul" || base == "Rmult";

@@ -23,7 +23,12 @@ pub fn bare(inquiry: &Inquiry, stem: Stem, theories: Theories) -> Phrases {
         Stem::Intros if products == 0 => phrases([(1.0, "repeat intro")]),
         Stem::Intros => phrases([(1.0, "intros"), (0.1, "intro")]),
         Stem::Simpl => phrases([(1.0, "simpl"), (0.3, "simpl in *")]),
-        Stem::Constructor => phrases([(1.0, "constructor"), (0.4, "econstructor"), (0.3, "constructor 2"), (0.2, "econstructor; now eauto")]),
+        Stem::Constructor => phrases([
+            (1.0, "constructor"),
+            (0.4, "econstructor"),
+            (0.3, "constructor 2"),
+            (0.2, "econstructor; now eauto"),
+        ]),
         Stem::Split => phrases([(1.0, "split"), (0.3, "repeat split; intros")]),
         Stem::Arithmetic => theories.linear().map(|tactic| (1.0, tactic.to_owned())).collect(),
         Stem::Ring => phrases([(1.0, "intros; ring"), (0.3, "ring_simplify")]),
@@ -61,7 +66,10 @@ pub fn applied<'k>(inquiry: &Inquiry<'k>, stem: Stem, argument: Argument<'k>) ->
             let mut found = vec![(1.0, format!("{loose}apply {name}"))];
             found.extend(rule.needs_evars.then(|| (0.7, format!("eapply {name}; eauto 2"))));
             let target = inquiry.goal.target();
-            if rule.sides().is_some() && rule.conclusion().head() == target.head() && instance(rule.conclusion(), target).is_none() {
+            if rule.sides().is_some()
+                && rule.conclusion().head() == target.head()
+                && instance(rule.conclusion(), target).is_none()
+            {
                 found.push((0.5, format!("symmetry; {loose}apply {name}")));
             }
             found
@@ -78,7 +86,9 @@ pub fn applied<'k>(inquiry: &Inquiry<'k>, stem: Stem, argument: Argument<'k>) ->
         Stem::ApplyIn => {
             let halves = rule.conclusion().children().filter(|_| rule.conclusion().head() == known("iff"));
             let premises = rule.premises().rev().chain(halves);
-            inside(&mut premises.flat_map(|premise| inquiry.proofs_of(premise, Bindings::default())).map(|found| found.0))
+            inside(
+                &mut premises.flat_map(|premise| inquiry.proofs_of(premise, Bindings::default())).map(|found| found.0),
+            )
         }
         Stem::Pose | Stem::Destruct if quantified => {
             let mut found: Phrases = user.instances().iter().map(|term| (0.7, fill(term))).collect();
@@ -88,7 +98,8 @@ pub fn applied<'k>(inquiry: &Inquiry<'k>, stem: Stem, argument: Argument<'k>) ->
         Stem::Pose if !global => Vec::new(),
         Stem::Induction => {
             let mut found = vec![(0.4, fill(name)), (1.0, fill(name) + "; simpl in *; intros")];
-            let others: Vec<&str> = variables(inquiry).filter(|&other| other != name && inquiry.is_concluded(other)).take(3).collect();
+            let others: Vec<&str> =
+                variables(inquiry).filter(|&other| other != name && inquiry.is_concluded(other)).take(3).collect();
             if !others.is_empty() && inquiry.is_concluded(name) {
                 let general: String = others.iter().map(|other| format!("generalize dependent {other}; ")).collect();
                 found.push((0.4, format!("{general}induction {name}; simpl; intros")));
@@ -102,7 +113,11 @@ pub fn applied<'k>(inquiry: &Inquiry<'k>, stem: Stem, argument: Argument<'k>) ->
 
 /// The names of the newest variables that are not functions or types.
 fn variables<'k>(inquiry: &Inquiry<'k>) -> impl Iterator<Item = &'k str> {
-    inquiry.goal.recent(16).filter(|(rule, _)| rule.conclusion().at == 0 && !rule.is_family()).map(|(rule, _)| &*rule.name)
+    inquiry
+        .goal
+        .recent(16)
+        .filter(|(rule, _)| rule.conclusion().at == 0 && !rule.is_family())
+        .map(|(rule, _)| &*rule.name)
 }
 
 /// A rule that is to be applied to arguments.
@@ -118,11 +133,17 @@ impl<'k> Use<'_, 'k> {
     fn instances(&self) -> Vec<String> {
         let Self { inquiry, rule, .. } = *self;
         let by_premise = rule.premises().flat_map(|premise| inquiry.proofs_of(premise, Bindings::default()));
-        let mut triggers: Vec<Sub> = rule.conclusion().all().filter(|part| part.is_named() && part.all().any(|sub| sub.level().is_some())).collect();
+        let mut triggers: Vec<Sub> = rule
+            .conclusion()
+            .all()
+            .filter(|part| part.is_named() && part.all().any(|sub| sub.level().is_some()))
+            .collect();
         triggers.sort_by_key(|part| std::cmp::Reverse(part.size()));
         let by_trigger = triggers.into_iter().flat_map(|part| inquiry.instances(part)).map(|found| found.0);
         let mut found = Vec::new();
-        for mut bindings in by_premise.map(|found| found.1).chain(by_trigger).take(2 * INSTANCES).chain([Bindings::default()]) {
+        for mut bindings in
+            by_premise.map(|found| found.1).chain(by_trigger).take(2 * INSTANCES).chain([Bindings::default()])
+        {
             for premise in rule.premises() {
                 bindings = inquiry.proofs_of(premise, bindings).next().map_or(bindings, |found| found.1);
             }

@@ -53,7 +53,8 @@ pub struct Selected<'k> {
 /// Leaves out functions on data, and the eliminators that `induction` uses by itself.
 fn is_lemma(rule: &Rule) -> bool {
     let conclusion = rule.conclusion();
-    let data = conclusion.arity() == 0 && conclusion.at > 0 && conclusion.is_named() && conclusion.head() != known("False");
+    let data =
+        conclusion.arity() == 0 && conclusion.at > 0 && conclusion.is_named() && conclusion.head() != known("False");
     let eliminator = ["_rect", "_rec", "_ind", "_sind"].iter().any(|end| rule.name.ends_with(end));
     !(data || rule.is_family() || rule.proves_anything() || eliminator && conclusion.level().is_some())
 }
@@ -61,14 +62,16 @@ fn is_lemma(rule: &Rule) -> bool {
 impl Premises {
     /// Adds lemmas.
     pub fn extend<'s>(&mut self, statements: impl IntoIterator<Item = &'s Statement>) {
-        for rule in statements.into_iter().map(|statement| Rule::new(&statement.name, &statement.text)).filter(is_lemma) {
+        for rule in statements.into_iter().map(|statement| Rule::new(&statement.name, &statement.text)).filter(is_lemma)
+        {
             let lemma = self.rules.len() as u32;
             let symbols = distinct_symbols(rule.term.root().all());
             self.symbols.add(&symbols.into_iter().map(|symbol| (symbol, 1.0)).collect::<Vec<_>>());
             let targets = rule.targets().map(|term| (Part::Target, term, 0.8));
             let sides = rule.sides().into_iter().flatten().map(|term| (Part::Side, term, 0.6));
             let premises = rule.premises().map(|term| (Part::Premise, term, 0.1));
-            for (part, term, base) in targets.chain(sides).chain(premises).filter(|(_, term, _)| term.level().is_none()) {
+            for (part, term, base) in targets.chain(sides).chain(premises).filter(|(_, term, _)| term.level().is_none())
+            {
                 let bonus = base + 0.25 * rigidity(term).min(5) as f32;
                 self.patterns.entry((part, term.head())).or_default().push(Pattern { lemma, at: term.at, bonus });
             }
@@ -81,6 +84,11 @@ impl Premises {
     /// Whether some lemma has this [`key`].
     pub fn has(&self, key: u32) -> bool {
         self.by_key.contains_key(&key)
+    }
+
+    /// The names of the lemmas.
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.rules.iter().map(|rule| &*rule.name)
     }
 
     /// Whether some lemma mentions a symbol.
@@ -124,7 +132,8 @@ impl Premises {
             let mass = all[lemma] / (all[lemma] + 10.0);
             2.0 * cover(&all, lemma).powi(2) + 0.6 * cover(&concluded, lemma) + mass + bonuses[lemma]
         };
-        let scored = (0..self.rules.len()).filter(|&lemma| visible(self.keys[lemma])).map(|lemma| (score(lemma), lemma));
+        let scored =
+            (0..self.rules.len()).filter(|&lemma| visible(self.keys[lemma])).map(|lemma| (score(lemma), lemma));
         let describe = |lemma: usize| Selected {
             rule: &self.rules[lemma],
             key: self.keys[lemma],

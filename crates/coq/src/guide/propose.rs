@@ -188,9 +188,11 @@ pub fn propose(
         tally.add(weight * likelihood, tactic.into()).closer = true;
     }
     for (likelihood, depth, count) in [(0.04, 4, 4), (0.03, 3, 16)].into_iter().filter(|_| !lemmas.is_empty()) {
-        let names: Vec<&str> = brief.prefer.iter().map(String::as_str).chain(lemmas.iter().copied()).take(count).collect();
+        let names: Vec<&str> =
+            brief.prefer.iter().map(String::as_str).chain(lemmas.iter().copied()).take(count).collect();
         tally.add(knob("using", 0.5) * likelihood, format!("eauto {depth} using {}", names.join(", "))).closer = true;
     }
-    let all = tally.0.into_iter().map(|(tactic, (likelihood, rest))| (likelihood.min(0.95), Candidate { tactic, ..rest }));
+    let all =
+        tally.0.into_iter().map(|(tactic, (likelihood, rest))| (likelihood.min(0.95), Candidate { tactic, ..rest }));
     (best(all, CANDIDATES), theories)
 }

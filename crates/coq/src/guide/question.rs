@@ -144,7 +144,11 @@ impl<'k> Inquiry<'k> {
     }
 
     /// The hypotheses that are instances of a premise, with the bindings extended.
-    pub fn proofs_of(&self, premise: Sub<'k>, bindings: Bindings<'k>) -> impl Iterator<Item = (&'k Rule, Bindings<'k>)> {
+    pub fn proofs_of(
+        &self,
+        premise: Sub<'k>,
+        bindings: Bindings<'k>,
+    ) -> impl Iterator<Item = (&'k Rule, Bindings<'k>)> {
         let same_head = move |(_, kind): &(&Rule, Sub)| kind.head() == premise.head();
         self.goal.recent(HYPOTHESES).filter(same_head).filter_map(move |(rule, kind)| {
             let mut bindings = bindings;
@@ -179,9 +183,11 @@ impl<'k> Inquiry<'k> {
         hashes.extend(target.children().map(|term| mix(mix(2, goal.shape(target)), goal.shape(term))));
         for (age, (_, kind)) in goal.recent(6).enumerate() {
             hashes.push(mix(3 + u32::from(age == 0), goal.shape(kind)));
-            hashes.extend(kind.sides().filter(|_| kind.head() == known("eq")).map(|(left, right)| {
-                mix(mix(5, goal.shape(left)), goal.shape(right))
-            }));
+            hashes.extend(
+                kind.sides()
+                    .filter(|_| kind.head() == known("eq"))
+                    .map(|(left, right)| mix(mix(5, goal.shape(left)), goal.shape(right))),
+            );
         }
         let mut votes = [0.0; proofmend_learn::MAX_ACTIONS];
         for neighbour in &self.neighbours {
@@ -260,7 +266,8 @@ impl<'k> Inquiry<'k> {
         let found = |side: Sub<'k>| {
             let elsewhere = |place: &Option<&Rule>| place.is_none_or(|other| !std::ptr::eq(other, rule));
             let place = self.instances(side).map(|(_, place)| place).find(elsewhere);
-            let place = if side.level().is_some() { 3 } else { place.map_or(0, |place| 1 + u32::from(place.is_none())) };
+            let place =
+                if side.level().is_some() { 3 } else { place.map_or(0, |place| 1 + u32::from(place.is_none())) };
             (place, mix(place, bucket(rigidity(side))))
         };
         let [(left, left_fit), (right, right_fit)] = rule.sides().map_or([(9, 9); 2], |sides| sides.map(found));
@@ -307,7 +314,8 @@ impl<'k> Inquiry<'k> {
 
     fn offer_hypotheses(&mut self) {
         for (age, (rule, kind)) in self.goal.recent(HYPOTHESES).enumerate().filter(|(_, (rule, _))| !rule.is_family()) {
-            let prefix = rule.name.chars().take(2).take_while(|c| c.is_uppercase()).fold(0, |sum, c| mix(sum, c.into()));
+            let prefix =
+                rule.name.chars().take(2).take_while(|c| c.is_uppercase()).fold(0, |sum, c| mix(sum, c.into()));
             let rigid = kind.children().filter(|&child| self.goal.shape(child) == child.head()).count();
             let nested = kind.children().fold(kind.head(), |sum, child| mix(sum, self.goal.shape(child)));
             let own = [bucket(age), prefix, kind.head(), nested, mix(rigid.min(3) as u32, kind.arity().min(3) as u32)];
@@ -319,7 +327,8 @@ impl<'k> Inquiry<'k> {
     fn offer_parts(&mut self) {
         let goal = self.goal;
         let root = goal.conclusion.root();
-        let variables = root.binders().enumerate().filter(|(_, binder)| binder.head() == FORALL && !is_sort(binder.first()));
+        let variables =
+            root.binders().enumerate().filter(|(_, binder)| binder.head() == FORALL && !is_sort(binder.first()));
         for (rank, (level, binder)) in variables.take(6).enumerate() {
             let uses = root.all().filter(|term| term.first().level() == Some(level) && term.arity() > 0).count();
             let own = features(6, [rank as u32, binder.first().head(), bucket(uses)]);
@@ -327,12 +336,21 @@ impl<'k> Inquiry<'k> {
         }
         let everywhere = || root.all().take(200).chain(goal.recent(8).flat_map(|(_, kind)| kind.all().take(40)));
         let mut seen = FxHashSet::default();
-        let constant = |term: &Sub| term.is_named() && lexer::is_name(term.name()) && goal.hypothesis(term.head()).is_none();
-        for (rank, term) in everywhere().filter(constant).filter(|term| seen.insert(term.head())).take(SYMBOLS).enumerate() {
+        let constant =
+            |term: &Sub| term.is_named() && lexer::is_name(term.name()) && goal.hypothesis(term.head()).is_none();
+        for (rank, term) in
+            everywhere().filter(constant).filter(|term| seen.insert(term.head())).take(SYMBOLS).enumerate()
+        {
             let lemmas = u32::from(self.knowledge.library.mentions(term.head())) * 2
                 + u32::from(self.knowledge.local.mentions(term.head()));
-            let own = features(8, [term.head(), bucket(rank), term.arity().min(4) as u32, lemmas, term.name().contains('.').into()]);
-            self.offer(Argument::Symbol(term), own.chain(self.reputation(9, term.name())).chain(self.presence(10, term.head())));
+            let own = features(
+                8,
+                [term.head(), bucket(rank), term.arity().min(4) as u32, lemmas, term.name().contains('.').into()],
+            );
+            self.offer(
+                Argument::Symbol(term),
+                own.chain(self.reputation(9, term.name())).chain(self.presence(10, term.head())),
+            );
         }
         let closed = |term: &Sub| term.is_named() && term.size() < 40 && term.all().all(|sub| sub.level().is_none());
         let matched = everywhere().filter(|term| term.head() == MATCH).map(|term| (term.first(), true));
@@ -342,7 +360,12 @@ impl<'k> Inquiry<'k> {
             closed(term) && (term.arity() > 0 || goal.hypothesis(term.head()).is_none()) && seen.insert(term.text())
         });
         for (rank, (term, matched)) in terms.take(TERMS).enumerate() {
-            let own = [mix(matched.into(), bucket(rank)), term.head(), bucket(term.size()), mix(matched.into(), goal.shape(root))];
+            let own = [
+                mix(matched.into(), bucket(rank)),
+                term.head(),
+                bucket(term.size()),
+                mix(matched.into(), goal.shape(root)),
+            ];
             self.offer(Argument::Term(term), features(11, own).chain(self.reputation(12, term.name())));
         }
     }
@@ -351,12 +374,15 @@ impl<'k> Inquiry<'k> {
         let Knowledge { local, library, memories, order, now, .. } = self.knowledge;
         let mut favoured: FxHashMap<u32, f32> = memories[0].uses().keys().map(|&name| (name, 0.6)).collect();
         memories[1].uses().keys().for_each(|&name| *favoured.entry(name).or_default() += 0.4);
-        self.votes.iter().for_each(|(&name, (vote, _))| *favoured.entry(name).or_default() += 0.5 + vote.sqrt().min(1.0));
+        self.votes
+            .iter()
+            .for_each(|(&name, (vote, _))| *favoured.entry(name).or_default() += 0.5 + vote.sqrt().min(1.0));
         favoured.extend(prefer.iter().map(|name| (key(name), 10.0)));
         let earlier = |key| order.get(&key).is_none_or(|number| number < now);
         let own = local.select(self.goal, &favoured, earlier, LEMMAS / 2).into_iter();
         let others = library.select(self.goal, &favoured, |_| true, LEMMAS).into_iter();
-        let both = own.map(|(score, lemma)| (score + 1.0, (lemma, 1))).chain(others.map(|(score, lemma)| (score, (lemma, 2))));
+        let both =
+            own.map(|(score, lemma)| (score + 1.0, (lemma, 1))).chain(others.map(|(score, lemma)| (score, (lemma, 2))));
         for (rank, (_, (lemma, origin))) in best(both, LEMMAS).into_iter().enumerate() {
             let age = order.get(&lemma.key).filter(|_| origin == 1).map_or(99, |number| bucket(now - number));
             let name = &*lemma.rule.name;

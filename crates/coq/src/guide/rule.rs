@@ -121,7 +121,9 @@ mod tests {
 
     #[test]
     fn only_absurd_statements_prove_anything() {
-        for (text, absurd) in [("False", true), ("forall {A : Type}, A", true), ("forall (P : Prop) (_ : False), P", false)] {
+        for (text, absurd) in
+            [("False", true), ("forall {A : Type}, A", true), ("forall (P : Prop) (_ : False), P", false)]
+        {
             assert_eq!(Rule::new("r", text).proves_anything(), absurd, "{text}");
         }
     }

@@ -286,7 +286,13 @@ impl<'t> Parser<'t> {
                 if self.nodes.len() + kind.len() < MAX_NODES {
                     binders.push(self.nodes.len());
                     let (start, end) = (at as u16, (at + name.len()) as u16);
-                    self.nodes.push(Node { head: if name == "_" { ARROW } else { FORALL }, arity: 0, size: 1, start, end });
+                    self.nodes.push(Node {
+                        head: if name == "_" { ARROW } else { FORALL },
+                        arity: 0,
+                        size: 1,
+                        start,
+                        end,
+                    });
                     self.nodes.extend(&kind);
                     self.scope.push(name);
                 }
@@ -385,7 +391,8 @@ mod tests {
     #[test]
     fn what_is_matched_on_comes_first() {
         let term = Term::parse("P match g x with | S k => if b k then u else v | O => let (c, d) := p in c end");
-        let matched: Vec<&str> = term.root().all().filter(|sub| sub.head() == MATCH).map(|m| m.first().text()).collect();
+        let matched: Vec<&str> =
+            term.root().all().filter(|sub| sub.head() == MATCH).map(|m| m.first().text()).collect();
         assert_eq!(matched, ["g x", "b k", "p"]);
     }
 

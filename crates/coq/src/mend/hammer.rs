@@ -1,0 +1,56 @@
+//! CoqHammer as a peer for `bench`.
+
+use proofmend_core::{Budget, Effort, Job, Stop};
+
+use super::obligation::{Open, Verdict, remember};
+use crate::script;
+use crate::session::{Failure, Recover, Session};
+
+/// CoqHammer's defaults suit many cores and minutes. These fit it to a budget of CPU time.
+fn settings(seconds: u64) -> [String; 3] {
+    let limit = (seconds / 4).max(1);
+    [
+        format!("Set Hammer GSMode {}.", proofmend_search::knob("gs", 4.0)),
+        format!("Set Hammer ATPLimit {limit}."),
+        format!("Set Hammer ReconstrLimit {limit}."),
+    ]
+}
+
+fn attempt(open: &Open, session: &mut Session, job: &Job) -> Result<Verdict, Stop> {
+    let (script, block) = (open.script, &open.opened.block);
+    session.seek(open.opened.before + 1);
+    let header = block.body.clone().next().map(|first| script.sentence(first));
+    header
+        .filter(|header| script::keyword(header) == "Proof")
+        .into_iter()
+        .try_for_each(|header| session.run(header))?;
+    session.run("Set Printing Notations.")?;
+    session.run("From Hammer Require Import Hammer.")?;
+    settings(job.settings.timeout.as_secs()).iter().try_for_each(|setting| session.run(setting))?;
+    // Loading the plugin and indexing the libraries is not counted against it.
+    session.query("predict 1.").recover()?.ok();
+    let budget = Budget::start(job.settings.timeout, session.cpu());
+    let found = session.run_within("hammer.", job.settings.timeout).recover()?;
+    let cpu_s = budget.spent(session.cpu()).as_secs_f64();
+    let verdict = match found.and_then(|()| session.run("Qed.")).recover()? {
+        Ok(()) => Verdict { text: Some("Proof. hammer. Qed.".into()), ..Verdict::default() },
+        Err(Failure::Refused(_)) => Verdict::stopped(Stop::Exhausted),
+        Err(_) => {
+            // Its provers outlive an interrupt.
+            session.kill();
+            Verdict::stopped(Stop::Timeout)
+        }
+    };
+    Ok(Verdict { effort: Effort { cpu_s, ..Effort::default() }, ..verdict })
+}
+
+/// Runs `hammer` on an obligation, unless the store knows how that ends.
+pub fn hammer(open: &Open, session: &mut Session, job: &Job) -> Verdict {
+    let stored = job.store.attempt(open.key, job.settings.timeout.as_secs_f64()).ok().flatten();
+    if let Some(verdict) = stored.and_then(|attempt| serde_json::from_str::<Verdict>(&attempt.result).ok()) {
+        return Verdict { stored: Some(verdict.effort), ..verdict };
+    }
+    let verdict = attempt(open, session, job).unwrap_or_else(Verdict::stopped);
+    remember(open, &verdict, job);
+    verdict
+}
