@@ -7,7 +7,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Domain, Effect, Move, Subgoal, knob};
+use crate::{Domain, Effect, Identity, Move, Subgoal, knob};
 
 /// A batch takes the moves within this much of the cheapest, and at most so many.
 const BATCH_SIZE: usize = 32;
@@ -29,9 +29,18 @@ impl<A> Edge<A> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Stage {
+    New,
+    Identified,
+    Proposed,
+}
+
 struct Node<D: Domain> {
     goal: D::Goal,
-    identified: bool,
+    stage: Stage,
+    /// An earlier goal that differs only in wording.
+    double: Option<usize>,
     estimate: f32,
     cost: f32,
     /// Not yet tried, the cheapest last.
@@ -48,6 +57,7 @@ struct Node<D: Domain> {
 pub struct Search<D: Domain> {
     nodes: Vec<Node<D>>,
     known: FxHashMap<u64, usize>,
+    known_loosely: FxHashMap<u64, usize>,
     siblings: f32,
     renormalise: f32,
     step: f32,
@@ -59,8 +69,9 @@ impl<D: Domain> Search<D> {
         let mut search = Self {
             nodes: Vec::new(),
             known: FxHashMap::default(),
+            known_loosely: FxHashMap::default(),
             siblings: knob("sib", 0.5),
-            renormalise: knob("ren", 0.7),
+            renormalise: knob("ren", 0.5),
             step: knob("step", 0.2),
         };
         search.add(root, 0.0, Vec::new());
@@ -94,25 +105,36 @@ impl<D: Domain> Search<D> {
 
     fn add(&mut self, goal: D::Goal, estimate: f32, parents: Vec<usize>) -> usize {
         let (moves, edges) = (Vec::new(), Vec::new());
-        let (identified, failed, solved) = (false, 0.0, None);
-        self.nodes.push(Node { goal, identified, estimate, cost: estimate, moves, failed, edges, parents, solved });
+        let (stage, double, failed, solved) = (Stage::New, None, 0.0, None);
+        self.nodes.push(Node { goal, stage, double, estimate, cost: estimate, moves, failed, edges, parents, solved });
         self.nodes.len() - 1
     }
 
     /// Costs are brought up to date along the path only; other parents catch up when next visited.
     fn round(&mut self, domain: &mut D) -> Result<(), D::Stop> {
-        let (mut node, mut path) = (0, Vec::new());
+        let (mut node, mut path, mut believed) = (0, Vec::new(), 0.0);
         while let Some(edge) = self.refresh(node) {
             path.push((node, edge));
             // The cheapest subgoal is the one whose cost a batch raises most, if it is false.
             let open = self.nodes[node].edges[edge].nodes().filter(|&child| self.nodes[child].solved.is_none());
-            let order = |child: usize| (self.nodes[child].identified, self.nodes[child].cost);
+            let order = |child: usize| (self.nodes[child].stage > Stage::New, self.nodes[child].cost);
             let cheapest = open.min_by(|&a, &b| order(a).partial_cmp(&order(b)).expect("costs are numbers"));
             node = cheapest.expect("an unsolved goal's edge has an open subgoal");
+            believed = self.nodes[node].cost;
         }
-        let fresh = !self.nodes[node].identified;
-        if !fresh || self.open(domain, node, path.last().copied())? {
-            self.try_batch(domain, node, if fresh { knob("first", 2.5) } else { knob("spread", 1.0) })?;
+        let stage = self.nodes[node].stage;
+        if stage == Stage::New {
+            self.identify(domain, node, path.last().copied())?;
+        }
+        let Node { stage: now, double, goal, cost, .. } = &self.nodes[node];
+        if *now == Stage::Identified && (double.is_none() || stage == Stage::Identified && *cost <= believed) {
+            let (mut moves, estimate) = domain.propose(goal);
+            moves.sort_by(|a, b| b.cost().total_cmp(&a.cost()));
+            let fresh = &mut self.nodes[node];
+            (fresh.moves, fresh.estimate, fresh.stage) = (moves, estimate, Stage::Proposed);
+            self.try_batch(domain, node, knob("first", 2.5))?;
+        } else if stage == Stage::Proposed {
+            self.try_batch(domain, node, knob("spread", 1.0))?;
         }
         self.refresh(node);
         for &(node, _) in path.iter().rev() {
@@ -124,7 +146,12 @@ impl<D: Domain> Search<D> {
     /// Recomputes a node's cost. Returns the edge that gives it, unless an untried move does.
     fn refresh(&mut self, index: usize) -> Option<usize> {
         let node = &self.nodes[index];
-        if node.solved.is_some() || !node.identified {
+        if node.solved.is_some() || node.stage == Stage::New {
+            return None;
+        } else if node.stage == Stage::Identified {
+            // Work on a double is wasted, unless its original turns out to be provable.
+            let original = &self.nodes[node.double.unwrap_or(index)];
+            self.nodes[index].cost = if original.solved.is_some() { 0.0 } else { original.cost + knob("double", 3.0) };
             return None;
         }
         // Moves that failed make the others likelier, but less than if the goal were surely true.
@@ -144,24 +171,26 @@ impl<D: Domain> Search<D> {
         best.1
     }
 
-    /// Identifies a new node. Returns whether it is a goal of its own, with moves to try.
-    fn open(&mut self, domain: &mut D, node: usize, from: Option<(usize, usize)>) -> Result<bool, D::Stop> {
+    /// A goal that is not to be worked on ends up with no moves.
+    fn identify(&mut self, domain: &mut D, node: usize, from: Option<(usize, usize)>) -> Result<(), D::Stop> {
         let identity = domain.identify(&mut self.nodes[node].goal)?;
-        self.nodes[node].identified = true;
-        let Some(identity) = identity else { return Ok(false) };
-        let twin = *self.known.entry(identity).or_insert(node);
+        self.nodes[node].stage = Stage::Proposed;
+        let Some(Identity { exact, loose }) = identity else { return Ok(()) };
+        let double = Some(*self.known_loosely.entry(loose).or_insert(node)).filter(|&first| first != node);
+        if double.is_some_and(|double| self.is_above(double, node)) {
+            return Ok(());
+        }
+        let twin = *self.known.entry(exact).or_insert(node);
         if twin == node {
-            let (mut moves, estimate) = domain.propose(&self.nodes[node].goal);
-            moves.sort_by(|a, b| b.cost().total_cmp(&a.cost()));
-            (self.nodes[node].moves, self.nodes[node].estimate) = (moves, estimate);
-        } else if let Some((parent, edge)) = from.filter(|&(parent, _)| !self.is_above(twin, parent)) {
+            (self.nodes[node].stage, self.nodes[node].double) = (Stage::Identified, double);
+        } else if let Some((parent, edge)) = from.filter(|_| !self.is_above(twin, node)) {
             let mut children = self.nodes[parent].edges[edge].children.iter_mut();
             let child = children.find(|child| matches!(child, Child::Node(child) if *child == node));
             *child.expect("the path follows edges") = Child::Node(twin);
             self.nodes[twin].parents.push(parent);
             self.settle(parent);
         }
-        Ok(twin == node)
+        Ok(())
     }
 
     fn is_above(&self, upper: usize, lower: usize) -> bool {
@@ -190,12 +219,12 @@ impl<D: Domain> Search<D> {
                     let moves = &mut self.nodes[index].moves;
                     moves.insert(moves.partition_point(|other| other.cost() > again.cost()), again);
                 }
-                Effect::Split(action, subgoals) => {
+                Effect::Split(action, likelihood, subgoals) => {
                     let children = subgoals.into_iter().map(|subgoal| match subgoal {
                         Subgoal::Closed(action) => Child::Closed(action),
                         Subgoal::Open(goal, estimate) => Child::Node(self.add(goal, estimate, vec![index])),
                     });
-                    let edge = Edge { action, surprise: -tried.likelihood.ln(), children: children.collect() };
+                    let edge = Edge { action, surprise: -likelihood.ln(), children: children.collect() };
                     self.nodes[index].edges.push(edge);
                 }
             }

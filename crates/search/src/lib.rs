@@ -52,8 +52,18 @@ pub enum Effect<D: Domain> {
     Failed,
     /// It ran out of its time slice; this move tries it with a longer one.
     Retry(Move<D::Action>),
-    /// It ran as this action, and left these goals. They must be provable independently.
-    Split(D::Action, Vec<Subgoal<D>>),
+    /// It ran as this action, has this likelihood now that it is known to apply, and left these
+    /// goals. They must be provable independently.
+    Split(D::Action, f32, Vec<Subgoal<D>>),
+}
+
+/// Tells goals apart.
+#[derive(Debug, Clone, Copy)]
+pub struct Identity {
+    /// The same for goals that have the same proofs.
+    pub exact: u64,
+    /// The same also for goals whose proofs differ only in wording, such as in names.
+    pub loose: u64,
 }
 
 /// A proof language, as the search sees it.
@@ -65,13 +75,19 @@ pub trait Domain: Sized {
     /// What ends the search from outside, such as the budget.
     type Stop;
 
-    /// Looks at a goal for the first time. Equal goals get equal numbers; one that cannot be
-    /// worked on gets none.
-    fn identify(&mut self, goal: &mut Self::Goal) -> Result<Option<u64>, Self::Stop>;
+    /// Looks at a goal for the first time. One that cannot be worked on has no identity.
+    fn identify(&mut self, goal: &mut Self::Goal) -> Result<Option<Identity>, Self::Stop>;
 
-    /// The moves for the goal that was just identified, and a new estimate of its proof's cost.
+    /// The moves for a goal that was identified, and a new estimate of its proof's cost.
     fn propose(&mut self, goal: &Self::Goal) -> (Vec<Move<Self::Action>>, f32);
 
     /// Runs moves in order. It may stop early, after at least one.
     fn attempt(&mut self, goal: &Self::Goal, moves: &[Move<Self::Action>]) -> Result<Vec<Effect<Self>>, Self::Stop>;
+}
+
+/// Temporary.
+pub fn stat(name: &str, t: std::time::Duration) {
+    if knob("stat", 0.0) > 0.0 {
+        eprintln!("STAT\t{name}\t{}", t.as_secs_f32());
+    }
 }

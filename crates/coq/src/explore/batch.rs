@@ -17,17 +17,26 @@ use crate::lexer;
 use crate::session::{Failure, GRACE, Mark, Session};
 
 /// What is tried on every goal that an attempt leaves. It costs far less than a node of the search.
-pub fn glance() -> String {
-    format!("auto {}", knob("glance", 2.0))
+fn glances() -> Vec<&'static str> {
+    match knob("glance", 1.0) as u8 {
+        0 => vec!["auto 2"],
+        1 => vec!["auto 2", "contradiction"],
+        2 => vec!["auto 3", "contradiction", "congruence"],
+        3 => vec!["auto", "contradiction", "congruence"],
+        4 => vec!["eauto 2", "contradiction", "discriminate"],
+        _ => vec!["trivial"],
+    }
 }
 
 /// Defines the tactics that batches call. Attempts that leave an existential variable which no
 /// goal mentions print a count that is too high, and so count as failures.
 pub fn definitions(search: bool) -> String {
-    let glance = if search { glance() } else { "assumption".into() };
+    let glances = if search { glances() } else { vec!["assumption"] };
+    let glances: String =
+        glances.iter().map(|glance| format!(r##"solve [ {glance} ]; idtac "#.{glance}" | "##)).collect();
     format!(
         r##"Local Ltac proofmend_goal := lazymatch goal with |- ?G => first
-          [ has_evar G; idtac "#?" G | solve [ {glance} ]; idtac "#." | idtac "#:" G ] end
+          [ has_evar G; idtac "#?" G | {glances}idtac "#:" G ] end
         with proofmend_run t := timeout 999 (unshelve (t; (idtac; proofmend_goal)); shelve_unifiable;
           let n := numgoals in idtac "#=" n)
         with proofmend_try i t := try (idtac "#>" i; proofmend_run ltac:(progress t); fail)."##
@@ -48,12 +57,18 @@ pub struct Attempt<'t> {
 /// A goal that an attempt left.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Left {
-    /// One that [`glance`] closes.
-    Easy,
+    /// One that this tactic closes at a glance.
+    Easy(String),
     /// One with this conclusion.
     Open(String),
     /// One whose conclusion has existential variables.
     Entangled(String),
+}
+
+impl Left {
+    fn is_open(&self) -> bool {
+        !matches!(self, Self::Easy(_))
+    }
 }
 
 /// What came of an attempt.
@@ -71,7 +86,7 @@ pub enum Trial {
 impl Trial {
     /// Whether no goal is left open.
     pub fn closes(&self) -> bool {
-        matches!(self, Self::Left(goals) if goals.iter().all(|goal| *goal == Left::Easy))
+        matches!(self, Self::Left(goals) if goals.iter().all(|goal| !goal.is_open()))
     }
 }
 
@@ -105,6 +120,7 @@ impl Runner {
             waiting.retain(|&number| self.knows(attempts[number].tactic));
             let Some(&first) = waiting.first() else { return Ok(trials) };
             let (query, spans) = compose(goals, attempts, &waiting);
+            proofmend_search::stat("query", Duration::ZERO); // STAT
             let mut last = None;
             let answer = self.listen(session, at, &query, attempts, &mut trials, &mut last);
             if let Some(closing) = trials.iter().position(|(trial, _)| trial.closes()) {
@@ -180,10 +196,10 @@ impl Runner {
                     deadline = session.deadline(attempts[number].slice);
                     left.clear();
                 }
-                ("#.", ..) => left.push(Left::Easy),
+                ("#.", ..) => left.push(Left::Easy(text.trim().to_owned())),
                 ("#:", ..) => left.push(Left::Open(text.to_owned())),
                 ("#?", ..) => left.push(Left::Entangled(text.to_owned())),
-                ("#=", Ok(count), Some(number)) if count == left.iter().filter(|&goal| *goal != Left::Easy).count() => {
+                ("#=", Ok(count), Some(number)) if count == left.iter().filter(|goal| goal.is_open()).count() => {
                     trials[number].0 = Trial::Left(std::mem::take(&mut left));
                 }
                 _ => {}

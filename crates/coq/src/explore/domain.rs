@@ -11,9 +11,9 @@ use std::time::Duration;
 
 use proofmend_core::{Budget, Stop};
 use proofmend_learn::Chooser;
-use proofmend_search::{Domain, Effect, Move, Subgoal, knob};
+use proofmend_search::{Domain, Effect, Identity, Move, Subgoal, knob};
 
-use super::batch::{self, Attempt, Left, Runner, Trial};
+use super::batch::{Attempt, Left, Runner, Trial};
 use super::pace::{self, Pace};
 use crate::guide::{self, Brief, Candidate, Goal, Knowledge, Stem, Theories, Trail};
 use crate::session::{Mark, Session};
@@ -34,19 +34,20 @@ struct State {
 }
 
 /// Neighbouring goals that share existential variables; nearly always just one goal.
-#[derive(Clone)]
 pub struct Place {
     state: Rc<State>,
     goals: Range<usize>,
     /// Stands for the conclusions of all goals but the first.
     rest: u64,
     arrival: (Option<Stem>, Option<Trail>),
+    /// The first goal, from when it is identified until its moves are proposed.
+    shown: Cell<Option<Box<GoalText>>>,
 }
 
 impl Place {
     /// The goal with this number in the state where the search starts.
     pub fn root(goal: usize) -> Self {
-        Self { state: Rc::default(), goals: goal..goal + 1, rest: 0, arrival: (None, None) }
+        Self { state: Rc::default(), goals: goal..goal + 1, rest: 0, arrival: (None, None), shown: Cell::default() }
     }
 }
 
@@ -80,8 +81,6 @@ pub struct Explorer<'a> {
     budget: Budget,
     base: Mark,
     era: usize,
-    /// The goal that was identified last.
-    shown: GoalText,
 }
 
 /// The cost of proving a goal, from its conclusion alone.
@@ -97,14 +96,14 @@ fn hash(value: impl std::hash::Hash) -> u64 {
 }
 
 impl<'a> Explorer<'a> {
-    /// Starts at the session's present place, where [`batch::definitions`] has run.
+    /// Starts at the session's present place, where [`super::batch::definitions`] has run.
     pub fn new(
         session: &'a mut Session,
         experience: &'a mut Experience,
         guide: (&'a Knowledge, &'a Brief, &'a Chooser),
         budget: Budget,
     ) -> Self {
-        Self { base: session.mark(), session, experience, guide, budget, era: 0, shown: GoalText::default() }
+        Self { base: session.mark(), session, experience, guide, budget, era: 0 }
     }
 
     /// Drops every state, and returns the session to where the search began.
@@ -121,7 +120,10 @@ impl<'a> Explorer<'a> {
         } else if !self.session.is_alive() || self.session.mark() > self.base + STATES {
             self.forget_states();
         }
-        Ok((self.reach(&place.state)?, left))
+        let t = std::time::Instant::now();
+        let r = self.reach(&place.state)?;
+        proofmend_search::stat("reach", t.elapsed()); // STAT
+        Ok((r, left))
     }
 
     fn reach(&mut self, state: &State) -> Result<Option<Mark>, Stop> {
@@ -141,7 +143,7 @@ impl<'a> Explorer<'a> {
     }
 
     /// Goals with existential variables, and those between them, stay together as one subgoal.
-    fn split(&self, place: &Place, action: &Action, left: Vec<Left>) -> Effect<Self> {
+    fn split(&self, place: &Place, action: &Action, likelihood: f32, left: Vec<Left>) -> Effect<Self> {
         let Some(arity) = (left.len() + 1).checked_sub(place.goals.len()) else { return Effect::Failed };
         let Candidate { tactic, trail, .. } = &*action.candidate;
         let (first, limit) = (place.goals.start, action.slice * 4 + Duration::from_millis(300));
@@ -156,22 +158,26 @@ impl<'a> Explorer<'a> {
             let last = left.iter().rposition(entangled).filter(|_| entangled(goal)).unwrap_or(next);
             let conclusions = left[next..=last].iter().filter_map(|goal| match goal {
                 Left::Open(conclusion) | Left::Entangled(conclusion) => Some(conclusion.as_str()),
-                Left::Easy => None,
+                Left::Easy(_) => None,
             });
-            subgoals.push(if *goal == Left::Easy {
-                let tactic = if self.guide.1.sources.deciders { batch::glance() } else { "assumption".into() };
-                let candidate = Rc::new(Candidate { tactic, ..Candidate::default() });
+            subgoals.push(if let Left::Easy(tactic) = goal {
+                let candidate = Rc::new(Candidate { tactic: tactic.clone(), ..Candidate::default() });
                 Subgoal::Closed(Action { candidate, slice: Duration::ZERO, arity: 0 })
             } else {
                 let (goals, rest) =
                     (first + next..first + last + 1, hash(conclusions.clone().skip(1).collect::<Vec<_>>()));
                 let cost =
                     conclusions.map(estimate).fold(0.0f32, f32::max) + knob("hgroup", 1.0) * (last - next) as f32;
-                Subgoal::Open(Place { state: state.clone(), goals, rest, arrival }, trust * cost)
+                Subgoal::Open(
+                    Place { state: state.clone(), goals, rest, arrival, shown: Cell::default() },
+                    trust * cost,
+                )
             });
             next = last + 1;
         }
-        Effect::Split(Action { arity, ..action.clone() }, subgoals)
+        // That a tactic applies says more for it, the less often its kind does.
+        let likelihood = likelihood / self.experience.pace.applicability(tactic).powf(knob("app", 0.7));
+        Effect::Split(Action { arity, ..action.clone() }, likelihood.min(1.0), subgoals)
     }
 }
 
@@ -180,17 +186,43 @@ impl Domain for Explorer<'_> {
     type Action = Action;
     type Stop = Stop;
 
-    fn identify(&mut self, place: &mut Place) -> Result<Option<u64>, Stop> {
+    fn identify(&mut self, place: &mut Place) -> Result<Option<Identity>, Stop> {
         let Some(mark) = self.visit(place)?.0 else { return Ok(None) };
+        let t = std::time::Instant::now(); // STAT
         let Some(shown) = GoalText::show(self.session, mark, place.goals.start)? else { return Ok(None) };
-        self.shown = shown;
-        Ok(Some(hash((&self.shown, place.rest, place.goals.len()))))
+        proofmend_search::stat("show", t.elapsed()); // STAT
+        let others = (place.rest, place.goals.len());
+        let identity = Identity { exact: hash((&shown, others)), loose: hash((Goal::new(&shown).essence(), others)) };
+        place.shown.set(Some(Box::new(shown)));
+        Ok(Some(identity))
     }
 
     fn propose(&mut self, place: &Place) -> (Vec<Move<Action>>, f32) {
-        let (knowledge, brief, chooser) = self.guide;
-        let (candidates, theories) = guide::propose(&Goal::new(&self.shown), place.arrival, knowledge, brief, chooser);
+        let ((knowledge, brief, chooser), shown) = (self.guide, place.shown.take().unwrap_or_default());
+        let t = std::time::Instant::now(); // STAT
+        let (candidates, theories) = guide::propose(&Goal::new(&shown), place.arrival, knowledge, brief, chooser);
         self.experience.theories |= theories;
+        if knob("log", 0.0) > 0.0 {
+            let mut p = vec![];
+            let mut s = &place.state;
+            while let Some((a, b, _)) = &s.origin {
+                p.push(b.as_str());
+                s = a;
+            }
+            p.reverse();
+            eprintln!(
+                "NODE {} |- {} ==> {}",
+                p.join(" ").replace("( ", "").replace(" )", ""),
+                shown.conclusion,
+                candidates
+                    .iter()
+                    .take(knob("log", 0.0) as usize)
+                    .map(|(p, c)| format!("{}:{p:.2}", c.tactic))
+                    .collect::<Vec<_>>()
+                    .join(" | ")
+            );
+        } // STAT
+        proofmend_search::stat("propose", t.elapsed()); // STAT
         let Experience { runner, pace, .. } = &*self.experience;
         let allowed = |tactic: &str| runner.knows(tactic) && (brief.sources.deciders || !pace::searches(tactic));
         let moves = candidates.into_iter().filter(|(_, candidate)| allowed(&candidate.tactic)).map(
@@ -204,7 +236,7 @@ impl Domain for Explorer<'_> {
             },
         );
         let group = knob("hgroup", 1.0) * (place.goals.len() - 1) as f32;
-        (moves.collect(), estimate(&self.shown.conclusion) + group - knob("hopen", 1.0))
+        (moves.collect(), estimate(&shown.conclusion) + group - knob("hopen", 1.0))
     }
 
     fn attempt(&mut self, place: &Place, moves: &[Move<Action>]) -> Result<Vec<Effect<Self>>, Stop> {
@@ -217,12 +249,34 @@ impl Domain for Explorer<'_> {
                 Some(Attempt { tactic: &candidate.tactic, closer: candidate.closer, slice: left.min(*slice) })
             })
             .collect();
+        let t = std::time::Instant::now(); // STAT
         let trials = self.experience.runner.run(self.session, mark, &place.goals, &attempts)?;
+        proofmend_search::stat("BATCH", t.elapsed()); // STAT
         let effects = moves.iter().zip(trials).map(|(Move { action, likelihood, .. }, (trial, time))| {
-            self.experience.pace.observe(&action.candidate.tactic, time);
+            self.experience.pace.observe(&action.candidate.tactic, time, matches!(trial, Trial::Left(_)));
+            proofmend_search::stat(
+                &format!(
+                    "{} {}",
+                    if matches!(trial, Trial::Left(_)) {
+                        "ok"
+                    } else if trial == Trial::Late {
+                        "late"
+                    } else {
+                        "no"
+                    },
+                    if action.candidate.closer {
+                        action.candidate.tactic.split("using").next().unwrap()
+                    } else if action.candidate.trail.is_some() {
+                        "KNN"
+                    } else {
+                        action.candidate.tactic.split(' ').next().unwrap()
+                    }
+                ),
+                time,
+            ); // STAT
             let slice = action.slice * SLICE_GROWTH;
             match trial {
-                Trial::Left(left) => self.split(place, action, left),
+                Trial::Left(left) => self.split(place, action, *likelihood, left),
                 Trial::Late if slice <= LONGEST_SLICE => {
                     let delay = pace::delay(slice.as_secs_f32());
                     Effect::Retry(Move {

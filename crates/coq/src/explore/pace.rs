@@ -13,7 +13,7 @@ const PLAIN: f32 = 0.0003;
 const SEARCHES: &[(&str, f32)] = &[
     ("auto", 0.0004),
     ("eauto", 0.002),
-    ("easy", 0.001),
+    ("easy", 0.002),
     ("now", 0.001),
     ("done", 0.001),
     ("congruence", 0.0005),
@@ -50,21 +50,36 @@ pub fn delay(seconds: f32) -> f32 {
     knob("beta", 0.7) * (1.0 + seconds / 0.001).ln()
 }
 
-/// The count and the summed seconds of each kind.
+#[derive(Clone, Copy, Default)]
+struct Record {
+    tried: f32,
+    applied: f32,
+    seconds: f32,
+}
+
+/// How each kind of tactic has done.
 #[derive(Default)]
-pub struct Pace(FxHashMap<u32, (f32, f32)>);
+pub struct Pace(FxHashMap<u32, Record>);
 
 impl Pace {
+    /// The share of the attempts of a tactic's kind that did not fail.
+    pub fn applicability(&self, tactic: &str) -> f32 {
+        let Record { tried, applied, .. } = self.0.get(&kind(tactic).0).copied().unwrap_or_default();
+        ((applied + 2.0) / (tried + 4.0)).max(0.1)
+    }
+
     /// The seconds that a tactic is expected to take, and the slice that it gets at first.
     pub fn expect(&self, tactic: &str) -> (f32, Duration) {
         let (kind, prior) = kind(tactic);
-        let (count, sum) = self.0.get(&kind).copied().unwrap_or_default();
-        ((2.0 * prior + sum) / (2.0 + count), Duration::from_secs_f32(knob("slice", 0.03) + (4.0 * prior).min(0.1)))
+        let Record { tried, seconds, .. } = self.0.get(&kind).copied().unwrap_or_default();
+        ((2.0 * prior + seconds) / (2.0 + tried), Duration::from_secs_f32(knob("slice", 0.03) + (4.0 * prior).min(0.1)))
     }
 
     /// Takes in a measurement.
-    pub fn observe(&mut self, tactic: &str, time: Duration) {
-        let (count, sum) = self.0.entry(kind(tactic).0).or_default();
-        (*count, *sum) = (*count + 1.0, *sum + time.as_secs_f32().min(0.2));
+    pub fn observe(&mut self, tactic: &str, time: Duration, applied: bool) {
+        let record = self.0.entry(kind(tactic).0).or_default();
+        record.tried += 1.0;
+        record.applied += f32::from(applied);
+        record.seconds += time.as_secs_f32().min(0.2);
     }
 }

@@ -166,7 +166,9 @@ impl<'a, 'j> Prover<'a, 'j> {
         accept: Accept,
         required: &mut Vec<String>,
     ) -> Result<Tree, Stop> {
+        let t = std::time::Instant::now(); // STAT
         self.prepare(session, budget, false)?;
+        proofmend_search::stat("nearby", t.elapsed()); // STAT
         loop {
             let (short, known) = (glimpse(budget, session.cpu()), required.len());
             match self.search(session, goal, short, accept) {
@@ -180,7 +182,9 @@ impl<'a, 'j> Prover<'a, 'j> {
                 break;
             }
         }
+        let t = std::time::Instant::now(); // STAT
         self.prepare(session, budget, true)?;
+        proofmend_search::stat("widely", t.elapsed()); // STAT
         self.search(session, goal, budget, accept)
     }
 

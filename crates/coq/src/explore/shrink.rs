@@ -16,6 +16,7 @@ const STEP_LIMIT: Duration = Duration::from_secs(10);
 /// Wordings that the search needs, and the plainer ones that often do as well.
 const PLAINER: &[(&str, &str)] = &[
     ("auto 2", "auto"),
+    ("auto 3", "auto"),
     ("eauto 3 ", "eauto "),
     ("eauto 4 ", "eauto "),
     ("eauto 8", "eauto"),
@@ -56,7 +57,7 @@ fn variants(tree: &Tree) -> Vec<Tree> {
     let mut found = Vec::new();
     let mut leaves = tree.tactics();
     leaves.retain(|_| !tree.children.is_empty());
-    found.extend(leaves.last().into_iter().flat_map(|last| ["auto", last].map(Tree::leaf)));
+    found.extend(leaves.last().into_iter().flat_map(|last| ["auto", last, &tree.tactic].map(Tree::leaf)));
     found.extend(tree.children.iter().take(4).cloned());
     if let [only] = &tree.children[..] {
         found.extend(only.children.iter().take(2).cloned());

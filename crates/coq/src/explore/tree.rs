@@ -43,14 +43,13 @@ impl Tree {
         if greedy { format!("({})", self.tactic) } else { self.tactic.clone() }
     }
 
-    /// The proof as one tactic.
+    /// The proof as one tactic, which fails unless each step leaves as many goals as it did.
     pub fn inline(&self) -> String {
         let children: Vec<String> = self.children.iter().map(Self::inline).collect();
-        match &children[..] {
-            [] => self.tactic.clone(),
-            [only] if self.children[0].children.is_empty() => format!("{}; {only}", self.operand()),
-            [only] => format!("{}; ({only})", self.operand()),
-            _ => format!("{}; [ {} ]", self.operand(), children.join(" | ")),
+        if children.is_empty() {
+            self.tactic.clone()
+        } else {
+            format!("{}; [ {} ]", self.operand(), children.join(" | "))
         }
     }
 
@@ -96,7 +95,7 @@ mod tests {
         let steps = [("a", 1), ("intuition b", 2), ("c", 0), ("d", 2), ("e", 1), ("f", 0), ("g", 0)];
         let tree = Tree::from_steps(&mut steps.into_iter()).unwrap();
         assert_eq!(tree.lines(&["+"]), ["a.", "intuition b.", "- c.", "- d.", "  * e.", "    f.", "  * g."]);
-        assert_eq!(tree.inline(), "a; ((intuition b); [ c | d; [ e; f | g ] ])");
+        assert_eq!(tree.inline(), "a; [ (intuition b); [ c | d; [ e; [ f ] | g ] ] ]");
         assert_eq!(Tree::from_steps(&mut steps[..3].iter().copied()), None);
     }
 }

@@ -8,6 +8,9 @@ use super::term::{FORALL, Sub, Term, symbol};
 use super::{Knowledge, key};
 use crate::lexer;
 
+/// A hypothesis that is less like the old one than this does not stand in for it.
+const LEAST_LIKENESS: f32 = 0.2;
+
 /// Pairs the subterms at which two terms differ.
 fn align<'a, 'b>(old: Sub<'a>, new: Sub<'b>, pairs: &mut FxHashMap<u32, (Sub<'a>, Sub<'b>)>) {
     if old.is_named() && new.level().is_none() && (old.arity() == 0 || new.is_named() && old.arity() == new.arity()) {
@@ -51,34 +54,61 @@ fn analogue(name: &str, changes: &[(&str, &str)], knowledge: &Knowledge) -> Opti
     std::iter::once(all).chain(each).find(exists).map(|base| format!("{path}{base}"))
 }
 
-/// The step's tactic with the goal's own names for its hypotheses and symbols, and then also with
-/// analogous lemmas. `theorem` is the name of what is being proved.
-pub fn adapt(remembered: &Remembered, goal: &Goal, theorem: &str, knowledge: &Knowledge) -> [String; 2] {
+/// The names that a tactic gives to new hypotheses.
+fn introduced(tactic: &str) -> Vec<&str> {
+    let (mut names, mut naming, mut last) = (Vec::new(), false, "");
+    for (_, token) in lexer::tokens(tactic) {
+        names.extend((naming && lexer::is_name(token)).then_some(token));
+        naming = matches!((last, token), (_, "intros" | "intro" | "as") | ("=", ">")) || naming && token != ";";
+        last = token;
+    }
+    names
+}
+
+/// The step's tactic as it was written, then with the goal's own names for its hypotheses and
+/// symbols, and then also with analogous lemmas; each unless it is sure to fail. `theorem` is the
+/// name of what is being proved.
+pub fn adapt(remembered: &Remembered, goal: &Goal, theorem: &str, knowledge: &Knowledge) -> [Option<String>; 3] {
     let step = remembered.step();
-    let conclusion = Term::parse(&step.goal.conclusion);
+    let (conclusion, fresh) = (Term::parse(&step.goal.conclusion), introduced(&step.tactic));
     let mut pairs = FxHashMap::default();
     align(conclusion.root(), goal.conclusion.root(), &mut pairs);
+    let exists = |name: &str| goal.hypothesis(symbol(name)).is_some();
     let old_type = |name: &str| {
         let mut lines = step.goal.hypotheses.iter().map(|line| declared(line));
         lines.find_map(|(mut names, kind)| names.any(|other| other == name).then_some(kind))
     };
-    let renamed = lexer::rename(&step.tactic, |name| {
-        if let Some((old, new)) = pairs.get(&symbol(name)).filter(|_| lexer::is_name(name)) {
-            return Some(if old.arity() == 0 { new.argument() } else { new.name().to_owned() });
-        }
-        let old = Term::parse(old_type(name)?);
-        let fits = goal.recent(40).map(|(rule, kind)| {
-            (likeness(old.root(), kind) + if *rule.name == *name { 0.15 } else { 0.0 }, &rule.name)
-        });
-        proofmend_learn::best(fits, 1).pop().map(|(_, name)| name.to_string())
-    });
+    let (mut names, mut literal, mut possible) = (FxHashMap::<&str, String>::default(), true, true);
+    for name in lexer::names(&step.tactic) {
+        let old = old_type(name).map(Term::parse);
+        literal &= exists(name) == old.is_some();
+        let new = match (pairs.get(&symbol(name)), old) {
+            _ if names.contains_key(name) => None,
+            (Some((old, new)), _) => Some(if old.arity() == 0 { new.argument() } else { new.name().to_owned() }),
+            (None, Some(old)) => {
+                let free = goal.recent(40).filter(|(rule, _)| names.values().all(|taken| **taken != *rule.name));
+                let fits = free.map(|(rule, kind)| {
+                    (likeness(old.root(), kind) + 0.15 * f32::from(*rule.name == *name), &rule.name)
+                });
+                let best = proofmend_learn::best(fits, 1).pop().filter(|(fit, _)| *fit >= LEAST_LIKENESS);
+                possible &= best.is_some();
+                best.map(|(_, name)| name.to_string())
+            }
+            (None, None) if exists(name) && fresh.contains(&name) => {
+                (0..).map(|number| format!("{name}{number}")).find(|new| !exists(new) && !fresh.contains(&new.as_str()))
+            }
+            (None, None) => None,
+        };
+        names.extend(new.map(|new| (name, new)));
+    }
+    let renamed = lexer::rename(&step.tactic, |name| names.get(name));
     let mut changes = differences(&remembered.recording.name, theorem);
     for (old, new) in pairs.values().filter(|(old, new)| old.arity() > 0 && old.head() != new.head()) {
         changes.extend(differences(old.name(), new.name()));
     }
     let is_lemma = |name: &str| knowledge.local.has(key(name)) || knowledge.library.has(key(name));
     let analogous = lexer::rename(&renamed, |name| is_lemma(name).then(|| analogue(name, &changes, knowledge))?);
-    [renamed, analogous]
+    [literal.then(|| step.tactic.clone()), possible.then_some(renamed), possible.then_some(analogous)]
 }
 
 #[cfg(test)]
@@ -100,6 +130,6 @@ mod tests {
         knowledge.local.extend(&["f_le", "f_lt"].map(|name| Statement { name: name.into(), text: "P x".into() }));
         let goal = Goal::new(&text(["k : nat", "E : even k"], "lt (f k) k"));
         let adapted = adapt(&knowledge.memories[0].steps[0], &goal, "two", &knowledge);
-        assert_eq!(adapted, ["apply (f_le k E)", "apply (f_lt k E)"]);
+        assert_eq!(adapted, [None, Some("apply (f_le k E)".into()), Some("apply (f_lt k E)".into())]);
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::BitOrAssign;
 
 use super::goal::Goal;
-use super::term::{Sub, known};
+use super::term::{MATCH, Sub, known};
 
 /// The theories that a goal speaks of.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -51,12 +51,18 @@ pub fn closers(goal: &Goal, theories: Theories) -> Vec<(f32, &'static str)> {
     let Theories { integers, reals, products } = theories;
     let target = goal.target();
     let relation = target.arity() >= 2 && target.name().to_lowercase().contains("eq");
+    let equations = goal
+        .conclusion
+        .root()
+        .all()
+        .chain(goal.recent(16).map(|(_, kind)| kind))
+        .any(|term| term.head() == known("eq"));
     let table = [
-        (true, 0.15, "auto"),
+        (true, 0.08, "auto"),
         (true, 0.10, "eauto"),
-        (true, 0.05, "easy"),
-        (true, 0.05, "congruence"),
-        (true, 0.04, "intuition eauto"),
+        (true, 0.03, "easy"),
+        (equations, 0.05, "congruence"),
+        (true, 0.05, "simpl in *; intuition (subst; eauto)"),
         (true, 0.01, "intuition congruence"),
         (true, 0.03, "firstorder"),
         (true, 0.01, "eauto 8"),
@@ -73,4 +79,38 @@ pub fn closers(goal: &Goal, theories: Theories) -> Vec<(f32, &'static str)> {
         (reals && products, 0.08, "intros; nra"),
     ];
     table.into_iter().filter(|entry| entry.0).map(|(_, likelihood, tactic)| (likelihood, tactic)).collect()
+}
+
+/// Steps that lose nothing and that are worth taking whatever the predictor says, each with its
+/// likelihood: taking hypotheses apart, and splitting on what a `match` looks at.
+pub fn simplifications(goal: &Goal) -> Vec<(f32, String)> {
+    let mut found = Vec::new();
+    let is_variable = |term: Sub| term.arity() == 0 && goal.hypothesis(term.head()).is_some();
+    for (rule, kind) in goal.recent(12) {
+        let is = |heads: &[&str]| heads.iter().any(|head| known(head) == kind.head());
+        if is(&["and", "ex", "ex2", "sig"]) {
+            found.push((0.3, format!("destruct {}", rule.name)));
+        } else if is(&["or", "sumbool"]) {
+            found.push((0.2, format!("destruct {}; subst", rule.name)));
+        } else if let Some((left, right)) = kind.sides().filter(|_| is(&["eq"])) {
+            found.extend((is_variable(left) || is_variable(right)).then(|| (0.15, "subst".to_owned())));
+        }
+    }
+    let everywhere = goal.conclusion.root().all().chain(goal.recent(6).flat_map(|(_, kind)| kind.all()));
+    let matched = everywhere.filter(|term| term.head() == MATCH).map(Sub::first);
+    let plain =
+        matched.filter(|term| term.size() < 40 && term.all().all(|sub| sub.level().is_none() && sub.head() != MATCH));
+    found.extend(plain.map(|term| {
+        let equation = if is_variable(term) { "" } else { " eqn:?" };
+        (0.2, format!("destruct {}{equation}; simpl in *", term.argument()))
+    }));
+    // One order of such steps is as good as another, so later ones get less.
+    let mut seen = rustc_hash::FxHashSet::default();
+    found.retain(|(_, tactic)| seen.insert(tactic.clone()));
+    found.iter_mut().zip(1..).for_each(|((likelihood, _), rank)| *likelihood /= (rank * rank) as f32);
+    let witness = goal.conclusion.root().text().strip_prefix("ex (fun ").and_then(|rest| rest.split_once(" =>"));
+    let wanted = witness.and_then(|(binder, _)| binder.split_once(" : ")).map(|(_, kind)| kind);
+    let fitting = goal.recent(16).filter(|(_, kind)| Some(kind.text()) == wanted).take(6);
+    found.extend(fitting.map(|(rule, _)| (0.05, format!("exists {}", rule.name))));
+    found
 }

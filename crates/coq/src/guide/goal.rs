@@ -93,6 +93,39 @@ impl Goal {
         features
     }
 
+    /// A digest that ignores the names, the order and the repetition of hypotheses.
+    pub fn essence(&self) -> Vec<u32> {
+        let mut numbers = FxHashMap::default();
+        let mut digest = |term: Sub| {
+            term.all().fold(0, |digest, sub| {
+                let next = numbers.len() as u32;
+                let local = self.by_symbol.contains_key(&sub.head());
+                mix(
+                    digest,
+                    if local { *numbers.entry(sub.head()).or_insert(next) } else { sub.head() }
+                        ^ sub.arity() as u32 * 977,
+                )
+            })
+        };
+        let conclusion = digest(self.conclusion.root());
+        let types: Vec<u32> = self.hypotheses.iter().map(|rule| digest(rule.term.root())).collect();
+        let named =
+            |(rule, kind): (&Rule, u32)| numbers.get(&symbol(&rule.name)).map_or(kind, |&number| mix(kind, number));
+        let mut parts: Vec<u32> = self.hypotheses.iter().zip(types).map(named).collect();
+        parts.sort_unstable();
+        parts.dedup();
+        parts.push(conclusion);
+        parts
+    }
+
+    /// Whether the conclusion is a connective or relation other than these, and so is surely none
+    /// of them in disguise.
+    pub fn is_surely_not(&self, heads: &[&str]) -> bool {
+        const RIGID: &[&str] = &["eq", "and", "or", "ex", "le", "lt", "False", "sumbool", "iff", "not", "forall", "->"];
+        let head = self.conclusion.root().head();
+        RIGID.iter().any(|rigid| known(rigid) == head && !heads.contains(rigid))
+    }
+
     /// The distinct symbols of the conclusion and the hypotheses.
     pub fn symbols(&self) -> Vec<u32> {
         let terms = self.recent(usize::MAX).map(|(_, kind)| kind).chain([self.conclusion.root()]);

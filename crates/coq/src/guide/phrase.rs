@@ -21,7 +21,7 @@ pub fn bare(inquiry: &Inquiry, stem: Stem, theories: Theories) -> Phrases {
     let products = inquiry.goal.conclusion.root().binders().count();
     match stem {
         Stem::Intros if products == 0 => phrases([(1.0, "repeat intro")]),
-        Stem::Intros => phrases([(1.0, "intros"), (0.1, "intro")]),
+        Stem::Intros => phrases([(1.0, "intros"), (0.03, "intro")]),
         Stem::Simpl => phrases([(1.0, "simpl"), (0.3, "simpl in *")]),
         Stem::Constructor => phrases([
             (1.0, "constructor"),
@@ -49,7 +49,9 @@ pub fn applied<'k>(inquiry: &Inquiry<'k>, stem: Stem, argument: Argument<'k>) ->
         Argument::Hypothesis(rule) => (rule, false),
         Argument::Symbol(term) => return vec![(1.0, fill(term.name()))],
         Argument::Binder(term) => return vec![(0.5, fill(term.text())), (1.0, fill(term.text()) + "; simpl; intros")],
-        Argument::Term(term) if stem == Stem::Destruct => return vec![(1.0, fill(&term.argument()) + " eqn:?")],
+        Argument::Term(term) if stem == Stem::Destruct => {
+            return vec![(1.0, fill(&term.argument()) + " eqn:?; simpl in *")];
+        }
         Argument::Term(term) => return vec![(1.0, fill(&term.argument()))],
     };
     let (name, user) = (&*rule.name, Use { inquiry, rule, global });

@@ -96,9 +96,10 @@ impl Tally {
 
     fn add_step(&mut self, likelihood: f32, place: (usize, usize), inquiry: &Inquiry, brief: &Brief) {
         let remembered = inquiry.remembered(place);
-        let [renamed, analogous] = adapt(remembered, inquiry.goal, &brief.theorem, inquiry.knowledge);
-        for (share, tactic) in [(0.35, remembered.step().tactic.clone()), (0.35, renamed), (0.3, analogous)] {
-            self.add_written(share * likelihood, tactic, Trail::Step(place.0, place.1));
+        let versions = adapt(remembered, inquiry.goal, &brief.theorem, inquiry.knowledge);
+        let count = versions.iter().flatten().count() as f32;
+        for tactic in versions.into_iter().flatten() {
+            self.add_written(likelihood / count, tactic, Trail::Step(place.0, place.1));
         }
     }
 
@@ -162,6 +163,19 @@ impl Tally {
     }
 }
 
+/// Whether the shape of the conclusion rules out a tactic's first word.
+fn is_hopeless(tactic: &str, goal: &Goal) -> bool {
+    let mut words = lexer::tokens(tactic).map(|token| token.1);
+    match (words.next().unwrap_or_default(), words.next()) {
+        ("intros", Some(";")) => false,
+        ("intros" | "intro", _) | ("repeat", Some("intro")) => goal.is_surely_not(&["forall", "->", "not"]),
+        ("exists" | "eexists", _) => goal.is_surely_not(&["ex", "forall", "->"]),
+        ("left" | "right", _) => goal.is_surely_not(&["or", "sumbool", "forall", "->"]),
+        ("split", _) => goal.is_surely_not(&["and", "iff", "forall", "->"]),
+        _ => false,
+    }
+}
+
 /// The candidates for a goal with their likelihoods, and the theories that it speaks of.
 /// `previous` and `trail` belong to the step that led to it.
 pub fn propose(
@@ -192,7 +206,13 @@ pub fn propose(
             brief.prefer.iter().map(String::as_str).chain(lemmas.iter().copied()).take(count).collect();
         tally.add(knob("using", 0.5) * likelihood, format!("eauto {depth} using {}", names.join(", "))).closer = true;
     }
-    let all =
-        tally.0.into_iter().map(|(tactic, (likelihood, rest))| (likelihood.min(0.95), Candidate { tactic, ..rest }));
+    for (likelihood, tactic) in deciders::simplifications(goal) {
+        tally.add(knob("safe", 1.0) * likelihood, tactic);
+    }
+    let all = tally
+        .0
+        .into_iter()
+        .filter(|(tactic, _)| !is_hopeless(tactic, goal))
+        .map(|(tactic, (likelihood, rest))| (likelihood.min(0.95), Candidate { tactic, ..rest }));
     (best(all, CANDIDATES), theories)
 }

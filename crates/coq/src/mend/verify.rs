@@ -86,6 +86,9 @@ impl Ground<'_> {
         for axiom in &all {
             new.extend(self.is_foreign(session, axiom)?.then(|| axiom.clone()));
         }
+        if self.libraries.iter().any(|library| library.name.ends_with(".Reals.Rdefinitions")) {
+            new.retain(|axiom| !AXIOMS_OF_REALS.contains(&lexer::base_name(axiom)));
+        }
         for of_statement in [true, false] {
             if !new.is_empty() {
                 let witness = if of_statement {
@@ -95,10 +98,7 @@ impl Ground<'_> {
                 };
                 let setup = format!("Definition proofmend_ground := ltac:({witness}).");
                 let old = assumptions(session, &setup, "proofmend_ground")?.unwrap_or_default();
-                let reals = old.iter().any(|axiom| lexer::base_name(axiom) == AXIOMS_OF_REALS[0]);
-                new.retain(|axiom| {
-                    !(old.contains(axiom) || reals && AXIOMS_OF_REALS.contains(&lexer::base_name(axiom)))
-                });
+                new.retain(|axiom| !old.contains(axiom));
             }
         }
         Ok(Ok((all, new)))
