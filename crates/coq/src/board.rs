@@ -1,7 +1,8 @@
 //! What the lanes of one file share: who works on what, and the changes found so far.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Condvar, Mutex};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::time::Duration;
 
 use proofmend_core::{Diagnostic, Edit, Event, Job, Outcome, Selection, Source, Stop};
@@ -11,6 +12,7 @@ use crate::corpus::File;
 use crate::guide::{Model, Sources};
 use crate::install::Install;
 use crate::lane::Lane;
+use crate::lexer;
 use crate::mend::Verdict;
 use crate::script::{self, Ending};
 use crate::settle;
@@ -26,9 +28,12 @@ pub struct Run {
 }
 
 /// An edit, and the reports that depend on it.
+#[derive(Clone)]
 pub struct Change {
     /// The new text of a proof.
     pub edit: Option<Edit>,
+    /// A plainer text for the edit, which changes the section variables that the theorem takes.
+    pub unpinned: Option<String>,
     /// The `Require` lines that it needs.
     pub imports: Vec<String>,
     /// Whether it changes the section variables that a theorem takes.
@@ -43,7 +48,17 @@ impl Change {
     /// The change that a verdict makes.
     pub fn new(edit: Option<Edit>, verdict: &Verdict, outcomes: Vec<Outcome>, risky: bool) -> Self {
         let risky = edit.is_some() && (risky || verdict.retyped || !verdict.imports.is_empty());
-        Self { edit, imports: verdict.imports.clone(), retyped: verdict.retyped, risky, outcomes }
+        let Verdict { unpinned, imports, retyped, .. } = verdict.clone();
+        Self { edit, unpinned, imports, retyped, risky, outcomes }
+    }
+
+    /// The change with its plainer text.
+    pub fn unpin(mut self) -> Self {
+        if let (Some(edit), Some(text)) = (&mut self.edit, self.unpinned.take()) {
+            self.outcomes.iter_mut().for_each(|outcome| outcome.proof = Some(text.trim().to_owned()));
+            (edit.text, self.retyped) = (text, true);
+        }
+        self
     }
 }
 
@@ -70,6 +85,8 @@ pub struct Board<'a> {
     pub job: &'a Job<'a>,
     progress: Mutex<Progress>,
     decided: Condvar,
+    /// The texts of the project's files that depend on this one.
+    others: OnceLock<Vec<(String, PathBuf)>>,
 }
 
 impl<'a> Board<'a> {
@@ -79,7 +96,8 @@ impl<'a> Board<'a> {
         match File::open(&source, &run.install, job) {
             Ok(file) => {
                 let progress = Mutex::new(Progress { queued: 1, ..Progress::default() });
-                Arc::new(Self { source, file, run, job, progress, decided: Condvar::new() }).lane(pool);
+                Arc::new(Self { source, file, run, job, progress, decided: Condvar::new(), others: OnceLock::new() })
+                    .lane(pool);
             }
             Err(diagnostic) => {
                 (job.report)(Event::Outcome(source.clone(), Box::new(Outcome::error("", diagnostic))));
@@ -131,6 +149,11 @@ impl<'a> Board<'a> {
         !one_name && self.has_work_from(block.proof().end) && later.any(wanted)
     }
 
+    /// Whether the run is a benchmark, whose edits are never made.
+    pub fn is_benchmark(&self) -> bool {
+        matches!(self.job.settings.selection, Selection::Places(_))
+    }
+
     /// Whether anything from this sentence on may be selected.
     pub fn has_work_from(&self, sentence: usize) -> bool {
         let (script, Selection::Places(places)) = (&self.file.script, &self.job.settings.selection) else {
@@ -138,6 +161,32 @@ impl<'a> Board<'a> {
         };
         let last = places.get(&self.source.path).and_then(|offsets| offsets.last());
         sentence < script.len() && last.is_some_and(|&last| last >= script.span(sentence).start)
+    }
+
+    /// Whether text after a statement, or another file of the project, may use what it declares.
+    pub fn is_mentioned(&self, name: &str, statement: usize) -> bool {
+        let script = &self.file.script;
+        let later = &script.text[script.span(statement).end..];
+        !script::is_theorem(script.sentence(statement)) || lexer::mentions(later, name) || self.user_of(name).is_some()
+    }
+
+    /// A file of the project that depends on this one and mentions `name`.
+    pub fn user_of(&self, name: &str) -> Option<&Path> {
+        let read = |path: PathBuf| Some((std::fs::read_to_string(&path).ok()?, path));
+        let others = self.others.get_or_init(|| {
+            let sources = self.file.project.sources().into_iter().filter(|path| *path != self.file.path);
+            let mut rest: Vec<(String, PathBuf)> = sources.filter_map(read).collect();
+            // A file may get this one's names through another that exports them.
+            let (mut users, mut modules) = (Vec::new(), vec![self.file.path.clone()]);
+            while let Some(module) = modules.pop() {
+                let module = module.file_stem().unwrap_or_default().to_string_lossy();
+                let found: Vec<_> = rest.extract_if(.., |(text, _)| lexer::mentions(text, &module)).collect();
+                modules.extend(found.iter().map(|(_, path)| path.clone()));
+                users.extend(found);
+            }
+            users
+        });
+        others.iter().find(|(text, _)| lexer::mentions(text, name)).map(|(_, path)| path.as_path())
     }
 
     /// Takes a sentence for the calling lane, unless another has it.
@@ -163,7 +212,8 @@ impl<'a> Board<'a> {
 
     /// Keeps a change for the check of the whole file, and reports what need not wait for that.
     pub fn post(&self, sentence: usize, mut change: Change) {
-        if !change.risky || self.run.sources.is_none() {
+        change.unpinned.take_if(|_| self.is_benchmark());
+        if !change.risky && change.unpinned.is_none() || self.run.sources.is_none() {
             change.outcomes.drain(..).for_each(|outcome| self.report(outcome));
         }
         if change.edit.is_some() && self.run.sources.is_some() {

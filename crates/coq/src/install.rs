@@ -50,7 +50,7 @@ impl Install {
     /// Where CoqHammer is, and which of its provers are.
     pub fn hammer(&self) -> Result<String> {
         let folder = self.library.join("user-contrib/Hammer");
-        ensure!(folder.join("Hammer.vo").is_file(), "CoqHammer is not installed; run `proofmend setup --all`");
+        ensure!(folder.join("Plugin/Hammer.vo").is_file(), "CoqHammer is not installed; run `proofmend setup --all`");
         let provers: Vec<&str> =
             ["eprover", "cvc4", "vampire", "z3_tptp"].into_iter().filter(|name| which::which(name).is_ok()).collect();
         ensure!(!provers.is_empty(), "CoqHammer has no prover on PATH; run `proofmend setup --all`");

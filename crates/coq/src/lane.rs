@@ -107,9 +107,19 @@ impl<'a> Lane<'a> {
         let lead = source.text[..offset].rsplit('\n').next().unwrap_or_default();
         let libraries = self.study.libraries(&mut self.session, opened.before)?;
         let (text, newline) = (&script.text[script.proof_span(&opened.block)], source.newline(offset));
-        let key = Key::of(&(self.context, &*libraries, &opened.name, lead, newline, text));
-        let open =
-            Open { script, opened, broken, hidden, newline, project: &file.project, earlier: &self.earlier, key };
+        let mentioned = !self.session.scopes().is_empty() && self.board.is_mentioned(&opened.name, at);
+        let key = Key::of(&(self.context, &*libraries, &opened.name, lead, newline, text, mentioned));
+        let open = Open {
+            script,
+            opened,
+            broken,
+            hidden,
+            mentioned,
+            newline,
+            project: &file.project,
+            earlier: &self.earlier,
+            key,
+        };
         Ok(match run.sources {
             Some(sources) => {
                 mend::finish(&open, &mut self.session, &mut self.study, sources, job, &|| (self.on_hard)(at))
@@ -170,9 +180,9 @@ impl<'a> Lane<'a> {
 
     /// Works on what `Admit Obligations` gives up, as if each had its `Next Obligation`.
     fn obligations(&mut self, sentence: usize) -> Result<(), Stop> {
-        let Board { source, file, job, .. } = self.board;
+        let Board { source, file, .. } = self.board;
         let (span, start) = (file.script.span(sentence), self.session.mark());
-        if matches!(job.settings.selection, Selection::Places(_)) || !self.board.claim(sentence) {
+        if self.board.is_benchmark() || !self.board.claim(sentence) {
             return Ok(());
         }
         self.digest(sentence + 1);

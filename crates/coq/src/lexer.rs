@@ -155,6 +155,12 @@ pub fn base_name(name: &str) -> &str {
     name.rsplit('.').next().unwrap_or(name)
 }
 
+/// Whether `name` occurs in `text` as a whole word, even inside a comment.
+pub fn mentions(text: &str, name: &str) -> bool {
+    let whole = |at: usize| !text[..at].ends_with(is_word_char) && !text[at + name.len()..].starts_with(is_word_char);
+    memchr::memmem::find_iter(text.as_bytes(), name).any(whole)
+}
+
 /// `text` on one line: without comments, and with one space for each run of blanks.
 pub fn squeeze(text: &str) -> String {
     let mut line = String::with_capacity(text.len());

@@ -220,10 +220,19 @@ impl Session {
         Ok(self.run_within(text, limit).recover()?.is_ok())
     }
 
-    /// The number of focused goals, after `commands` whose effect is thrown away.
-    pub fn count_goals(&mut self, commands: &str) -> Result<usize, Stop> {
-        let printed = self.query(&format!("{commands} all: let n := numgoals in idtac n.")).recover()?;
+    /// The number of focused goals.
+    pub fn count_goals(&mut self) -> Result<usize, Stop> {
+        let printed = self.query("all: let n := numgoals in idtac n.").recover()?;
         Ok(printed.ok().and_then(|messages| messages.last()?.trim().parse().ok()).unwrap_or(0))
+    }
+
+    /// What `look` sees after a sentence, which is then taken back. The sentences of one query do
+    /// not see each other's effects.
+    pub fn after<T>(&mut self, text: &str, look: impl FnOnce(&mut Self) -> Result<T, Stop>) -> Result<Option<T>, Stop> {
+        let start = self.cursor;
+        let seen = self.accepts(text, self.launch.command_timeout)?.then(|| look(self)).transpose();
+        self.seek(start);
+        seen
     }
 
     /// The output of commands at the present place.

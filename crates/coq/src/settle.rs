@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proofmend_core::{Diagnostic, Edit, Event, Selection, Status, Stop};
+use proofmend_core::{Diagnostic, Edit, Event, Status, Stop};
 
 use crate::board::{Board, Change};
 use crate::lexer;
@@ -111,16 +111,10 @@ impl Checker<'_> {
         }
         // Other files cannot be checked without compiling this one, so a mention is taken for a use.
         let changed = now.statements.iter().filter(|statement| !before.statements.contains(statement));
-        let changed: BTreeSet<&str> = changed.map(|statement| lexer::base_name(&statement.name)).collect();
-        let others = file.project.sources().into_iter().filter(|other| !changed.is_empty() && *other != file.path);
-        let mut mentions = others.filter_map(|other| {
-            let text = std::fs::read_to_string(&other).ok()?;
-            let name = lexer::names(&text).map(lexer::base_name).find(|name| changed.contains(name))?;
-            let declared =
-                Script::parse(text.clone()).is_ok_and(|script| script.named_blocks().any(|(own, _)| own == name));
-            (!declared).then(|| format!("it changes the section variables of {name}, which {} uses", other.display()))
-        });
-        Ok(mentions.next())
+        Ok(changed.map(|statement| lexer::base_name(&statement.name)).find_map(|name| {
+            let user = self.board.user_of(name)?.display();
+            Some(format!("it changes the section variables of {name}, which {user} uses"))
+        }))
     }
 
     /// Adds to `kept` as many of `group` as will go, by halving it when it does not go whole.
@@ -139,12 +133,16 @@ impl Checker<'_> {
 /// Reports the outcomes that were held back, and returns the edits that the file checks with.
 pub fn settle(board: &Board, session: &mut Session, changes: Vec<Change>) -> Vec<Edit> {
     // A benchmark writes nothing, so it needs the check only for the outcomes that wait for it.
-    let sampled = matches!(board.job.settings.selection, Selection::Places(_));
-    let mut group: Vec<&Change> = changes.iter().filter(|change| change.risky || !sampled).collect();
+
+    let mut group: Vec<&Change> = changes.iter().filter(|change| change.risky || !board.is_benchmark()).collect();
     group.sort_by_key(|change| change.risky);
     session.interruptible = false;
     let (mut checker, mut kept, mut refused) = (Checker { board, session, original: None }, Vec::new(), Vec::new());
-    if !group.is_empty() {
+    let plainer: Vec<Change> = changes.iter().cloned().map(Change::unpin).collect();
+    let plainer: Vec<&Change> = plainer.iter().collect();
+    if changes.iter().any(|change| change.unpinned.is_some()) && checker.objection(&plainer) == Ok(None) {
+        kept = plainer;
+    } else if !group.is_empty() {
         checker.sift(&mut kept, &group, &mut refused);
     }
     kept.iter().flat_map(|change| change.outcomes.clone()).for_each(|outcome| board.report(outcome));

@@ -110,7 +110,7 @@ fn accuracy(chooser: &Chooser, examples: &[Example]) -> String {
 /// Trains, and writes the model after each pass. Replays and passes are kept in the store, so a
 /// run that was stopped goes on where it was.
 pub fn learn(sources: Vec<Source>, job: &Job, training: &Training) -> Result<()> {
-    let (install, base) = (Install::find()?, Model::load(job.settings.model.as_deref()).ok());
+    let (install, base) = (Install::find()?, Model::load(job.settings.model.as_deref())?);
     std::fs::create_dir_all(&training.out).with_context(|| format!("cannot create {}", training.out.display()))?;
     let note = |text: String| (job.report)(Event::Note(text));
     let (spent, lessons) = (Mutex::new(Duration::ZERO), Mutex::new(Vec::new()));
@@ -143,7 +143,7 @@ pub fn learn(sources: Vec<Source>, job: &Job, training: &Training) -> Result<()>
     let examples: Vec<Example> = lessons.into_iter().flat_map(|lesson| lesson.2).collect();
     ensure!(!examples.is_empty(), "the files hold no finished proof to learn from");
 
-    let start = (!training.from_scratch).then_some(base).flatten();
+    let start = (!training.from_scratch).then_some(base);
     let key = Key::of(&(
         "training",
         env!("CARGO_PKG_VERSION"),

@@ -54,12 +54,12 @@ pub struct Prover<'a, 'j> {
 /// Runs a proof on the goal with this number. Whether it closes the goal, leaves nothing on the
 /// shelf, and makes no unguarded recursive call.
 fn closes(session: &mut Session, goal: usize, tree: &Tree, accept: Accept) -> Result<bool, Stop> {
-    let (start, before) = (session.mark(), session.count_goals("Unshelve.")?);
+    let (start, before) = (session.mark(), session.after("Unshelve.", Session::count_goals)?);
     let mut good = session.accepts(&format!("{goal}: {{"), STEP_LIMIT)?;
     for tactic in tree.tactics() {
         good = good && session.accepts(&format!("1: ( {tactic} )."), STEP_LIMIT)?;
     }
-    good = good && session.accepts("}", STEP_LIMIT)? && session.count_goals("Unshelve.")? < before;
+    good = good && session.accepts("}", STEP_LIMIT)? && session.after("Unshelve.", Session::count_goals)? < before;
     good = good && session.accepts("Guarded.", STEP_LIMIT)? && accept(session)?;
     session.seek(start);
     Ok(good)

@@ -58,12 +58,13 @@ pub struct Mender<'a, 'p, 'j> {
 
 /// The goal as Coq shows it with notations.
 fn pretty_goal(session: &mut Session, goal: usize) -> Result<Option<String>, Stop> {
-    let shown = session.query_at(session.mark(), &format!("Set Printing Notations. Show {goal}."), TRIAL).recover()?;
+    let show = |session: &mut Session| session.query_at(session.mark(), &format!("Show {goal}."), TRIAL).recover();
+    let shown = session.after("Set Printing Notations.", show)?.and_then(Result::ok);
     let lines = |shown: &String| {
         let lines = shown.lines().skip(1).filter(|line| !line.trim().is_empty());
         lines.map(|line| line.strip_prefix("  ").unwrap_or(line)).collect::<Vec<_>>().join("\n")
     };
-    Ok(shown.ok().and_then(|messages| messages.last().map(lines)))
+    Ok(shown.and_then(|messages| messages.last().map(lines)))
 }
 
 /// Whether the goal with this number is a proposition.
@@ -166,7 +167,7 @@ impl Mender<'_, '_, '_> {
     /// Fills `admit.` or `2: admit.`.
     fn fill(&mut self, index: usize) -> Result<(), Stop> {
         let sentence = self.script.sentence(index);
-        let (goal, focused) = (trace::tactic_of(sentence, None).0, self.session.count_goals("")?);
+        let (goal, focused) = (trace::tactic_of(sentence, None).0, self.session.count_goals()?);
         match self.prove(index, goal)? {
             Some(tree) => {
                 self.layout.replace(index, &self.write(&tree, sentence.contains(':').then_some(goal), focused))
@@ -187,11 +188,11 @@ impl Mender<'_, '_, '_> {
         for admit in admits.into_iter().rev().filter(|_| script::is_tactic(self.script.sentence(index))) {
             let put = |word: &str| format!("{}{word}{}", &text[..admit.start], &text[admit.end..]);
             let (imports, mut start) = (self.prover.imports.len(), self.session.mark());
-            let others = self.session.count_goals(&text)?;
+            let others = self.session.after(&text, Session::count_goals)?.unwrap_or(0);
             let (selector, (first, tactic)) =
                 (trace::selector_of(&text), trace::tactic_of(&put("shelve"), with.as_deref()));
             self.session.run(&format!("{selector} unshelve ( {tactic} ); shelve_unifiable."))?;
-            let count = self.session.count_goals("")?.saturating_sub(others);
+            let count = self.session.count_goals()?.saturating_sub(others);
             self.holes += count.saturating_sub(1);
             let (mut proofs, mut proved) = (Vec::new(), 0);
             while proved < count
@@ -214,7 +215,7 @@ impl Mender<'_, '_, '_> {
             let mut filled = None;
             for choice in choices.iter().filter(|_| proved == count) {
                 let runs = filled.is_none() && self.session.accepts(&put(choice), self.session.command_timeout())?;
-                filled = filled.or((runs && self.session.count_goals("")? == others).then(|| put(choice)));
+                filled = filled.or((runs && self.session.count_goals()? == others).then(|| put(choice)));
                 self.session.seek(start);
             }
             if filled.is_none() && proved == count {
@@ -232,9 +233,9 @@ impl Mender<'_, '_, '_> {
 
     /// Proves every focused goal. The lines leave out the goals from the first that stays open.
     pub fn prove_focused(&mut self, sentence: usize) -> Result<(Vec<String>, bool), Stop> {
-        let (focused, mut trees) = (self.session.count_goals("")?, Vec::new());
+        let (focused, mut trees) = (self.session.count_goals()?, Vec::new());
         self.holes = self.holes.max(focused);
-        while trees.len() < focused && self.session.count_goals("")? > 0 {
+        while trees.len() < focused && self.session.count_goals()? > 0 {
             let Some(tree) = self.prove(sentence, 1)? else {
                 return Ok((trees.iter().flat_map(|tree| self.write(tree, None, focused)).collect(), false));
             };
@@ -253,16 +254,17 @@ impl Mender<'_, '_, '_> {
         let (mut lines, mut lead) = (Vec::new(), None);
         loop {
             let (proof, complete) = self.prove_focused(self.block.body.end)?;
-            match lead {
-                Some("}") => lines.extend(["}".to_owned()].into_iter().chain(proof)),
-                Some(lead) => lines.extend(Tree::hang(lead, proof)),
-                None => lines.extend(proof),
-            }
+            let (model, proof) = match lead {
+                Some("}") => (Some("{"), ["}".to_owned()].into_iter().chain(proof).collect()),
+                Some(lead) => (Some(lead), Tree::hang(lead, proof)),
+                None => (None, proof),
+            };
+            lines.extend(self.layout.align(self.block.body.end, model, proof));
             let (start, mut ways) = (self.session.mark(), self.layout.bullets());
             ways.extend(["}", "Unshelve."]);
             lead = None;
             for way in ways.into_iter().filter(|_| complete) {
-                if self.session.accepts(way, TRIAL)? && (way == "}" || self.session.count_goals("")? > 0) {
+                if self.session.accepts(way, TRIAL)? && (way == "}" || self.session.count_goals()? > 0) {
                     lead = Some(way);
                     break;
                 }

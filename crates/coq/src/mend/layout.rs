@@ -86,22 +86,32 @@ impl<'s> Layout<'s> {
         lines.iter().map(|line| format!("{}{indent}{line}", self.newline)).collect()
     }
 
-    /// Adds lines below the sentence before this one.
-    pub fn insert_before(&mut self, sentence: usize, lines: &[String]) {
-        let mut own_line = (self.steps.start..sentence.min(self.steps.end))
+    /// The blanks that line text up with a sentence, if it starts its line or follows a bullet.
+    fn column(&self, sentence: usize) -> Option<String> {
+        let lead = self.lead(self.script.span(sentence).start);
+        lead.chars().map(|c| "-+*{ \t".contains(c).then_some(if c == '\t' { c } else { ' ' })).collect()
+    }
+
+    /// Indents lines to go before a sentence: like the user's last `bullet` of that kind, or
+    /// without one like the last step.
+    pub fn align(&self, sentence: usize, bullet: Option<&str>, lines: Vec<String>) -> Vec<String> {
+        let is_model = |&index: &usize| match bullet {
+            Some(bullet) => self.script.sentence(index).ends_with(bullet) && self.script.kind(index) != Kind::Command,
+            None => script::is_tactic(self.script.sentence(index)),
+        };
+        let column = (self.steps.start..sentence.min(self.steps.end))
             .rev()
-            .filter(|&index| script::is_tactic(self.script.sentence(index)));
-        let indent = own_line.next().map_or_else(
-            || format!("{}  ", self.indent(self.block.statement)),
-            |last| {
-                let lead = self.lead(self.script.span(last).start);
-                let bullets = lead.len() - lead.trim_start_matches([' ', '\t', '-', '+', '*', '{']).len();
-                lead[..bullets].chars().map(|c| if c == '\t' { c } else { ' ' }).collect()
-            },
-        );
+            .filter(is_model)
+            .find_map(|index| self.column(index));
+        let column = column.unwrap_or_else(|| format!("{}  ", self.indent(self.block.statement)));
+        lines.into_iter().map(|line| format!("{column}{line}")).collect()
+    }
+
+    /// Adds indented lines below the sentence before this one.
+    pub fn insert_before(&mut self, sentence: usize, lines: &[String]) {
         let at =
             if sentence < self.block.proof().end { self.gap(sentence) } else { self.script.span(sentence - 1).end };
-        self.splice(at..at, self.lines(&indent, lines));
+        self.splice(at..at, self.lines("", lines));
     }
 
     /// Whether the proof starts with `Proof`, `Proof using` or `Proof with`.

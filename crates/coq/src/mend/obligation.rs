@@ -34,6 +34,8 @@ pub struct Open<'a> {
     pub broken: bool,
     /// Whether that proof is to be hidden.
     pub hidden: bool,
+    /// Whether other text may depend on which section variables the theorem takes.
+    pub mentioned: bool,
     /// The file's line end.
     pub newline: &'a str,
     /// Its project.
@@ -50,6 +52,8 @@ pub struct Open<'a> {
 pub struct Verdict {
     /// A checked text for [`Script::proof_span`]; without `stuck`, a whole proof.
     pub text: Option<String>,
+    /// The same proof without the `Proof using` that keeps the theorem's type as it was.
+    pub unpinned: Option<String>,
     /// The `Require` lines that it needs.
     pub imports: Vec<String>,
     /// The first goal that stays open.
@@ -95,6 +99,11 @@ impl Work<'_, '_, '_> {
         let (script, block) = (self.open.script, &self.open.opened.block);
         let header = block.body.clone().next().map_or("", |first| script.sentence(first));
         script::keyword(header) == "Proof" && lexer::names(header).any(|word| word == "using")
+    }
+
+    /// What a broken proof used is not known.
+    fn is_retyped(&self, now: &Variables) -> bool {
+        self.open.mentioned && !self.open.broken && *now != self.variables
     }
 
     /// One pass. `anew` drops the user's steps, and `using` pins the section variables.
@@ -204,11 +213,12 @@ impl Work<'_, '_, '_> {
 
     /// Later text expects the theorem to take the section variables that it took before.
     fn keep_variables(&mut self, anew: bool, verdict: &mut Verdict, mut now: Variables, job: &Job) -> Result<(), Stop> {
-        let mut wanted = self.variables.used.clone();
-        wanted.reverse();
+        let Variables { used, unused } = self.variables.clone();
+        let wanted =
+            if unused.is_empty() && used.len() > 2 { vec!["All".into()] } else { used.iter().rev().cloned().collect() };
         for clearing in [true, false] {
-            let more = now.used.iter().any(|name| !wanted.contains(name));
-            if self.open.broken || self.declares_variables() || now == self.variables || more != clearing {
+            let more = now.used.iter().any(|name| !used.contains(name));
+            if !self.is_retyped(&now) || self.declares_variables() || more != clearing {
                 continue;
             } else if clearing {
                 self.clear_first();
@@ -218,10 +228,11 @@ impl Work<'_, '_, '_> {
                 && stuck.is_empty()
                 && let Ok((assumes, variables)) = self.check(&text, job)?
             {
-                (verdict.text, verdict.assumes, now) = (Some(text), assumes, variables);
+                verdict.unpinned = verdict.text.replace(text).filter(|_| !clearing);
+                (verdict.assumes, now) = (assumes, variables);
             }
         }
-        verdict.retyped = now != self.variables && !self.open.broken;
+        verdict.retyped = self.is_retyped(&now);
         Ok(())
     }
 
@@ -273,7 +284,8 @@ impl Work<'_, '_, '_> {
         if let Some(text) = &verdict.text {
             let checked =
                 verify::replay(self.session, *before, &verdict.imports, script.sentence(block.statement), text)?;
-            verdict.retyped = checked.is_ok() && Variables::of(self.session, &self.open.opened.name)? != self.variables;
+            let variables = Variables::of(self.session, &self.open.opened.name)?;
+            verdict.retyped = checked.is_ok() && self.is_retyped(&variables);
             verdict.text.take_if(|_| checked.is_err());
         }
         verdict.imports.retain(|_| verdict.text.is_some());
@@ -307,8 +319,8 @@ impl Work<'_, '_, '_> {
             None
         };
         self.prover.imports.clear();
-        let retyped = |variables| variables != self.variables && !self.open.broken;
-        Ok(checked.map(|(assumes, variables)| Verdict { assumes, retyped: retyped(variables), ..verdict }))
+
+        Ok(checked.map(|(assumes, variables)| Verdict { assumes, retyped: self.is_retyped(&variables), ..verdict }))
     }
 }
 

@@ -40,7 +40,7 @@ impl Mender<'_, '_, '_> {
         {
             good = good && self.session.accepts(sentence, TRIAL)?;
         }
-        good = good && (end < self.block.body.end || self.session.count_goals("")? == 0);
+        good = good && (end < self.block.body.end || self.session.count_goals()? == 0);
         self.session.seek(start);
         Ok(good)
     }
@@ -115,7 +115,7 @@ impl Mender<'_, '_, '_> {
     /// Deals with a sentence that fails. Returns the sentence to go on from, unless it cannot.
     pub(super) fn repair(&mut self, index: usize) -> Result<Option<usize>, Stop> {
         let (sentence, kind, end) = (self.script.sentence(index), self.script.kind(index), self.branch_end(index));
-        let focused = self.session.count_goals("")?;
+        let focused = self.session.count_goals()?;
         if focused == 0 || kind == Kind::Command && !script::is_tactic(sentence) {
             // Earlier steps now do more than they did, or a command that is no step has gone stale.
             let resume = if focused == 0 && kind != Kind::Close { end } else { index + 1 };
@@ -123,7 +123,7 @@ impl Mender<'_, '_, '_> {
             return Ok(Some(resume));
         } else if matches!(kind, Kind::Bullet | Kind::Close) {
             let (lines, complete) = self.prove_focused(index)?;
-            self.layout.insert_before(index, &lines);
+            self.layout.insert_before(index, &self.layout.align(index, None, lines));
             return Ok(complete.then_some(index));
         }
         let goal = Some(trace::tactic_of(sentence, None).0).filter(|&goal| goal <= focused).unwrap_or(1);
@@ -144,10 +144,10 @@ impl Mender<'_, '_, '_> {
         // Goals are proved anew until what is left of the branch fits the goals that are left.
         let mut lines = Vec::new();
         loop {
-            let focused = self.session.count_goals("")?;
+            let focused = self.session.count_goals()?;
             let Some(tree) = self.prove(index, 1)? else { return Ok(None) };
             lines.extend(self.write(&tree, None, focused));
-            let mut resume = (self.session.count_goals("")? == 0).then_some(end);
+            let mut resume = (self.session.count_goals()? == 0).then_some(end);
             for from in index + 1..=end {
                 if resume.is_none() && self.finishes(None, from, end)? {
                     resume = Some(from);

@@ -31,9 +31,9 @@ pub fn replay(
     Ok(if session.proof().is_some() { Err("the proof does not end".into()) } else { Ok(()) })
 }
 
-/// The axioms, parameters and admitted lemmas under a name, after `setup` has run.
-fn assumptions(session: &mut Session, setup: &str, name: &str) -> Result<Result<Vec<String>, Failure>, Stop> {
-    let printed = session.query(&format!("{setup} Print Assumptions {name}.")).recover()?;
+/// The axioms, parameters and admitted lemmas under a name.
+fn assumptions(session: &mut Session, name: &str) -> Result<Result<Vec<String>, Failure>, Stop> {
+    let printed = session.query(&format!("Print Assumptions {name}.")).recover()?;
     Ok(printed.map(|messages| {
         let lines = messages.last().into_iter().flat_map(|message| message.lines());
         let entries = lines.skip_while(|&line| line != "Axioms:").skip(1).take_while(|&line| line != "Theory:");
@@ -78,7 +78,7 @@ impl Ground<'_> {
         session: &mut Session,
         theorem: &str,
     ) -> Result<Result<(Vec<String>, Vec<String>), String>, Stop> {
-        let all = match assumptions(session, "", theorem)? {
+        let all = match assumptions(session, theorem)? {
             Ok(all) => all,
             Err(failure) => return Ok(Err(format!("its assumptions cannot be listed: {failure}"))),
         };
@@ -97,7 +97,8 @@ impl Ground<'_> {
                     self.witness(session)
                 };
                 let setup = format!("Definition proofmend_ground := ltac:({witness}).");
-                let old = assumptions(session, &setup, "proofmend_ground")?.unwrap_or_default();
+                let old = session.after(&setup, |session| assumptions(session, "proofmend_ground"))?;
+                let old = old.and_then(Result::ok).unwrap_or_default();
                 new.retain(|axiom| !old.contains(axiom));
             }
         }
@@ -113,7 +114,7 @@ pub fn resting_on<'n>(
 ) -> Result<Vec<String>, Stop> {
     let mut found = Vec::new();
     for name in names {
-        let rests = assumptions(session, "", name)?.is_ok_and(|under| under.iter().any(|axiom| axioms.contains(axiom)));
+        let rests = assumptions(session, name)?.is_ok_and(|under| under.iter().any(|axiom| axioms.contains(axiom)));
         found.extend(rests.then(|| name.to_owned()));
     }
     Ok(found)
