@@ -21,6 +21,11 @@ const MODIFIERS: &[&str] = &[
 const THEOREMS: &[&str] =
     &["Theorem", "Lemma", "Fact", "Remark", "Corollary", "Proposition", "Property", "Example", "Goal"];
 const DEFINITIONS: &[&str] = &["Definition", "Fixpoint", "CoFixpoint", "Let"];
+const DECLARATIONS: &str = "Inductive CoInductive Variant Record Structure Class Instance Variable Variables Hypothesis \
+    Hypotheses Context Axiom Axioms Parameter Parameters Notation Infix Ltac Tactic Hint Require Import Export From Open \
+    Close Arguments Opaque Transparent Set Unset Existing Coercion Canonical Typeclasses Strategy";
+const PROOF_COMMANDS: &str = "Proof Qed Defined Admitted Abort Save Show Check Print Search About Locate Focus Unfocus \
+    Unshelve Undo Restart Guarded Eval Compute Fail Optimize";
 /// Commands that show that the proof before them was never ended.
 const BLOCKS: &[&str] = &["End", "Section", "Module", "Next"];
 /// Commands that write files or leave the working folder, and do not change the logical state.
@@ -121,51 +126,17 @@ pub fn writes_files(sentence: &str) -> bool {
     }
 }
 
+/// Whether the sentence has an effect that outlasts a proof in which it stands.
+pub fn is_declaration(sentence: &str) -> bool {
+    let listed = DECLARATIONS.split(' ').any(|word| word == keyword(sentence));
+    listed || DEFINITIONS.contains(&keyword(sentence))
+}
+
 /// Whether the sentence is a tactic. Commands start with a capital, and so do a few tactics.
 pub fn is_tactic(sentence: &str) -> bool {
-    const COMMANDS: &[&str] = &[
-        "Proof",
-        "Qed",
-        "Defined",
-        "Admitted",
-        "Abort",
-        "Save",
-        "Show",
-        "Check",
-        "Print",
-        "Search",
-        "About",
-        "Locate",
-        "Set",
-        "Unset",
-        "Opaque",
-        "Transparent",
-        "Hint",
-        "Ltac",
-        "Require",
-        "Import",
-        "From",
-        "Open",
-        "Close",
-        "Focus",
-        "Unfocus",
-        "Unshelve",
-        "Undo",
-        "Restart",
-        "Guarded",
-        "Eval",
-        "Compute",
-        "Fail",
-        "Arguments",
-        "Notation",
-        "Existing",
-        "Definition",
-        "Optimize",
-        "Typeclasses",
-        "Strategy",
-        "Instance",
-    ];
-    sentence.ends_with('.') && !COMMANDS.contains(&keyword(sentence))
+    sentence.ends_with('.')
+        && !is_declaration(sentence)
+        && PROOF_COMMANDS.split(' ').all(|word| word != keyword(sentence))
 }
 
 /// Whether a token gives up its goal.
@@ -219,7 +190,10 @@ impl Script {
             let unended = is_theorem(sentence) || BLOCKS.contains(&keyword(sentence));
             ending(sentence).or(unended.then_some(Ending::Missing)).map(|ending| (index, ending))
         });
-        let (end, ending) = end.unwrap_or((self.len(), Ending::Missing));
+        let (mut end, ending) = end.unwrap_or((self.len(), Ending::Missing));
+        while ending == Ending::Missing && end > statement + 1 && is_declaration(self.sentence(end - 1)) {
+            end -= 1;
+        }
         Block { statement, body: statement + 1..end, ending }
     }
 

@@ -22,7 +22,7 @@ pub const PLAIN_PRINTING: &str = "Unset Printing Notations.";
 /// Coq's own minor heap of 256 MB costs more in page faults than it saves in collections.
 const GARBAGE_COLLECTOR: &str = "s=4M,o=200,a=2";
 /// How long Coq has to heed a signal before it is killed.
-pub const GRACE: Duration = Duration::from_millis(400);
+const GRACE: Duration = Duration::from_millis(400);
 
 /// A place in the stack: the number of sentences before it.
 pub type Mark = usize;
@@ -327,6 +327,12 @@ impl Session {
         // Even a failed `Add` may have changed the document, since it runs some commands at once.
         self.ahead = true;
         let state = self.call(Call::Add(text, on), limit)?.0.state;
+        if text.starts_with("Back ") {
+            // It has nothing to run, and the search sends one for nearly every goal.
+            self.ahead = false;
+            let Entry { path, proof, .. } = &self.stack[self.cursor];
+            return Ok(Entry { text: text.into(), state, path: path.clone(), proof: proof.clone() });
+        }
         let Value { path, proof, .. } = self.call(Call::Status, limit)?.0;
         self.ahead = false;
         let last = &self.stack[self.cursor].path;

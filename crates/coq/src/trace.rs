@@ -56,6 +56,11 @@ impl GoalText {
         Some(Self { hypotheses, conclusion: one_line(conclusion.trim_start_matches('=')) })
     }
 
+    /// Whether a name is one of its hypotheses.
+    pub fn declares(&self, name: &str) -> bool {
+        self.hypotheses.iter().any(|line| crate::guide::declared(line).0.any(|other| other == name))
+    }
+
     /// The goal with this number, from 1, at a place.
     pub fn show(session: &mut Session, mark: Mark, number: usize) -> Result<Option<Self>, Stop> {
         let shown = session.query_at(mark, &format!("Show {number}."), Duration::from_secs(2)).recover()?;

@@ -9,6 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Domain, Effect, Identity, Move, Subgoal, knob};
 
+/// Past this many untried moves, every goal forgets its less likely half.
+const KEPT_MOVES: usize = 500_000;
 /// A batch takes the moves within this much of the cheapest, and at most so many.
 const BATCH_SIZE: usize = 32;
 
@@ -58,6 +60,8 @@ pub struct Search<D: Domain> {
     nodes: Vec<Node<D>>,
     known: FxHashMap<u64, usize>,
     known_loosely: FxHashMap<u64, usize>,
+    /// No fewer than the untried moves of all nodes.
+    moves: usize,
     siblings: f32,
     renormalise: f32,
     step: f32,
@@ -70,9 +74,10 @@ impl<D: Domain> Search<D> {
             nodes: Vec::new(),
             known: FxHashMap::default(),
             known_loosely: FxHashMap::default(),
-            siblings: knob("sib", 0.5),
-            renormalise: knob("ren", 0.5),
-            step: knob("step", 0.2),
+            moves: 0,
+            siblings: knob("sib", 0.35),
+            renormalise: knob("ren", 0.8),
+            step: knob("step", 0.1),
         };
         search.add(root, 0.0, Vec::new());
         search
@@ -130,9 +135,10 @@ impl<D: Domain> Search<D> {
         if *now == Stage::Identified && (double.is_none() || stage == Stage::Identified && *cost <= believed) {
             let (mut moves, estimate) = domain.propose(goal);
             moves.sort_by(|a, b| b.cost().total_cmp(&a.cost()));
+            self.make_room(moves.len());
             let fresh = &mut self.nodes[node];
             (fresh.moves, fresh.estimate, fresh.stage) = (moves, estimate, Stage::Proposed);
-            self.try_batch(domain, node, knob("first", 2.5))?;
+            self.try_batch(domain, node, knob("first", 2.8))?;
         } else if stage == Stage::Proposed {
             self.try_batch(domain, node, knob("spread", 1.0))?;
         }
@@ -141,6 +147,16 @@ impl<D: Domain> Search<D> {
             self.refresh(node);
         }
         Ok(())
+    }
+
+    fn make_room(&mut self, moves: usize) {
+        if self.moves > KEPT_MOVES {
+            for node in &mut self.nodes {
+                node.moves = node.moves.split_off(node.moves.len() / 2);
+            }
+            self.moves = self.nodes.iter().map(|node| node.moves.len()).sum();
+        }
+        self.moves += moves;
     }
 
     /// Recomputes a node's cost. Returns the edge that gives it, unless an untried move does.

@@ -14,33 +14,31 @@ use rustc_hash::FxHashSet;
 
 use crate::ide::{Refusal, Reply};
 use crate::lexer;
-use crate::session::{Failure, GRACE, Mark, Session};
+use crate::session::{Failure, Mark, Session};
 
+/// Some tactics swallow the timeout, so the alarm is repeated at growing gaps before Coq is killed.
+const ALARMS: u32 = 25;
+const FIRST_ALARM_GAP: Duration = Duration::from_millis(5);
 /// What is tried on every goal that an attempt leaves. It costs far less than a node of the search.
-fn glances() -> Vec<&'static str> {
-    match knob("glance", 1.0) as u8 {
-        0 => vec!["auto 2"],
-        1 => vec!["auto 2", "contradiction"],
-        2 => vec!["auto 3", "contradiction", "congruence"],
-        3 => vec!["auto", "contradiction", "congruence"],
-        4 => vec!["eauto 2", "contradiction", "discriminate"],
-        _ => vec!["trivial"],
-    }
-}
+const GLANCES: &[&str] = &["eauto 2", "contradiction", "discriminate"];
 
 /// Defines the tactics that batches call. Attempts that leave an existential variable which no
-/// goal mentions print a count that is too high, and so count as failures.
-pub fn definitions(search: bool) -> String {
-    let glances = if search { glances() } else { vec!["assumption"] };
+/// goal mentions print a count that is too high, and so count as failures. Coq parses a notation's
+/// argument three times as fast as `ltac:(..)`.
+pub fn definitions(search: bool) -> [String; 2] {
+    let glances = if search { GLANCES } else { &["assumption"] };
     let glances: String =
         glances.iter().map(|glance| format!(r##"solve [ {glance} ]; idtac "#.{glance}" | "##)).collect();
-    format!(
+    let print = if knob("print", 1.0) > 0.0 { "G" } else { "" };
+    let tactics = format!(
         r##"Local Ltac proofmend_goal := lazymatch goal with |- ?G => first
-          [ has_evar G; idtac "#?" G | {glances}idtac "#:" G ] end
+          [ has_evar G; idtac "#?" G | {glances}idtac "#:" {print} ] end
         with proofmend_run t := timeout 999 (unshelve (t; (idtac; proofmend_goal)); shelve_unifiable;
-          let n := numgoals in idtac "#=" n)
-        with proofmend_try i t := try (idtac "#>" i; proofmend_run ltac:(progress t); fail)."##
-    )
+          let n := numgoals in idtac "#=" n)."##
+    );
+    let notation = r##"Local Tactic Notation "proofmend_try" integer(i) tactic0(t) :=
+        try (idtac "#>" i; proofmend_run ltac:(progress t); fail)."##;
+    [tactics, notation.into()]
 }
 
 /// A tactic to try.
@@ -169,10 +167,10 @@ impl Runner {
         let (mut left, mut since, mut alarms) = (Vec::new(), session.clock(), 0);
         loop {
             let reply = match (session.receive(&mut deadline), *last) {
-                (Err(Failure::Slow), Some(number)) if alarms < 3 => {
+                (Err(Failure::Slow), Some(number)) if alarms < ALARMS => {
                     (trials[number].0, alarms) = (Trial::Late, alarms + 1);
                     session.signal(Signal::Alarm);
-                    deadline = session.deadline(GRACE);
+                    deadline = session.deadline(FIRST_ALARM_GAP * alarms);
                     continue;
                 }
                 (reply, _) => reply?,
@@ -216,11 +214,11 @@ fn compose(goals: &Range<usize>, attempts: &[Attempt], chosen: &[usize]) -> (Str
     for &number in chosen {
         starts.push(query.len());
         let Attempt { tactic, closer, .. } = attempts[number];
-        let (open, close) = if closer { ("solve [ ", " ]") } else { ("( ", " )") };
+        let (open, close) = if closer { ("( solve [ ", " ] )") } else { ("( ", " )") };
         let _ = if first == last {
-            write!(query, "; proofmend_try {number} ltac:(idtac; {open}{tactic}{close})")
+            write!(query, "; proofmend_try {number} {open}{tactic}{close}")
         } else {
-            let run = format!("proofmend_run ltac:([> progress ({open}{tactic}{close}) | .. ])");
+            let run = format!("proofmend_run ltac:([> progress {open}{tactic}{close} | .. ])");
             write!(query, r##"Fail {first}-{last}: idtac "#>" {number}; {run}; gfail. "##)
         };
     }

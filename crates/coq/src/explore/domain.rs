@@ -85,10 +85,10 @@ pub struct Explorer<'a> {
 
 /// The cost of proving a goal, from its conclusion alone.
 fn estimate(conclusion: &str) -> f32 {
-    let words = conclusion.split_ascii_whitespace().count() as f32;
-    knob("h0", 1.0)
-        + knob("h1", 0.5) * (1.0 + words).ln()
-        + if conclusion.contains('?') { knob("hev", 1.0) } else { 0.0 }
+    let words = if knob("print", 1.0) > 0.0 { conclusion.split_ascii_whitespace().count() as f32 } else { 10.0 };
+    knob("h0", 1.6)
+        + knob("h1", 0.25) * (1.0 + words).ln()
+        + if conclusion.contains('?') { knob("hev", 0.4) } else { 0.0 }
 }
 
 fn hash(value: impl std::hash::Hash) -> u64 {
@@ -151,7 +151,7 @@ impl<'a> Explorer<'a> {
         let state = Rc::new(State { origin, mark: Cell::new(None) });
         let arrival = (guide::label(tactic).map(|label| label.stem), trail.map(|trail| trail.0));
         // A script that fitted so far is likely to fit on, so its goals are opened soon.
-        let trust = 1.0 - (knob("trust", 1.0) * trail.map_or(0.0, |trail| trail.1)).min(0.7);
+        let trust = 1.0 - (knob("trust", 0.6) * trail.map_or(0.0, |trail| trail.1)).min(0.7);
         let entangled = |goal: &Left| matches!(goal, Left::Entangled(_));
         let (mut subgoals, mut next) = (Vec::new(), 0);
         while let Some(goal) = left.get(next) {
@@ -176,7 +176,7 @@ impl<'a> Explorer<'a> {
             next = last + 1;
         }
         // That a tactic applies says more for it, the less often its kind does.
-        let likelihood = likelihood / self.experience.pace.applicability(tactic).powf(knob("app", 0.7));
+        let likelihood = likelihood / self.experience.pace.applicability(tactic).powf(knob("app", 1.0));
         Effect::Split(Action { arity, ..action.clone() }, likelihood.min(1.0), subgoals)
     }
 }

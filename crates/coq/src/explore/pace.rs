@@ -47,7 +47,7 @@ pub fn searches(tactic: &str) -> bool {
 
 /// How much later than an instant tactic one of this many seconds is tried.
 pub fn delay(seconds: f32) -> f32 {
-    knob("beta", 0.7) * (1.0 + seconds / 0.001).ln()
+    knob("beta", 0.9) * (1.0 + seconds / 0.001).ln()
 }
 
 #[derive(Clone, Copy, Default)]

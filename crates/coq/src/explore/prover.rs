@@ -202,7 +202,7 @@ impl<'a, 'j> Prover<'a, 'j> {
             crate::session::Failure::Fatal(stop) => stop,
             other => Stop::Skipped(format!("Ltac does not work here: {other}")),
         };
-        session.run(&batch::definitions(self.brief.sources.deciders)).map_err(unfit)?;
+        batch::definitions(self.brief.sources.deciders).iter().try_for_each(|line| session.run(line)).map_err(unfit)?;
         session.run(&format!("{goal}: {{")).map_err(unfit)?;
         self.clear.iter().try_for_each(|clear| session.accepts(&format!("{clear}."), STEP_LIMIT).map(drop))
     }

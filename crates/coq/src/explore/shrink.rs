@@ -15,8 +15,8 @@ const STEP_LIMIT: Duration = Duration::from_secs(10);
 
 /// Wordings that the search needs, and the plainer ones that often do as well.
 const PLAINER: &[(&str, &str)] = &[
-    ("auto 2", "auto"),
-    ("auto 3", "auto"),
+    ("eauto 2", "auto"),
+    ("eauto 2", "eauto"),
     ("eauto 3 ", "eauto "),
     ("eauto 4 ", "eauto "),
     ("eauto 8", "eauto"),

@@ -12,6 +12,8 @@ use super::stem::{Stem, label};
 use crate::lexer;
 use crate::trace::{Recording, Step};
 
+const FINISHERS: usize = 4;
+
 /// One step.
 pub struct Remembered {
     /// The proof that it is part of.
@@ -37,6 +39,10 @@ pub struct Memory {
     /// The steps.
     pub steps: Vec<Remembered>,
     uses: FxHashMap<u32, u32>,
+    /// How often each tactic ends a chain or a proof.
+    endings: FxHashMap<String, u32>,
+    /// The commonest of those, each with its share of all.
+    pub finishers: Vec<(f32, String)>,
 }
 
 impl Memory {
@@ -48,7 +54,17 @@ impl Memory {
             names.iter().for_each(|&name| *self.uses.entry(name).or_default() += 1);
             let label = label(&step.tactic).map(|label| (label.stem, label.argument.map(key)));
             self.steps.push(Remembered { recording: recording.clone(), number, label, names });
+            let links = lexer::split_outside(&step.tactic, ";");
+            let is_general =
+                |link: &&str| !link.starts_with('[') && lexer::names(link).all(|name| !step.goal.declares(name));
+            let last = links.last().copied().filter(|_| links.len() > 1 || number + 1 == recording.steps.len());
+            last.filter(is_general).into_iter().for_each(|link| *self.endings.entry(link.to_owned()).or_default() += 1);
         }
+        let total = 5.0 + self.endings.values().sum::<u32>() as f32;
+        let finishes = |link: &str| self::label(link).is_none_or(|label| label.stem as u8 >= Stem::Intuition as u8);
+        let common = self.endings.iter().filter(|(link, count)| **count > 1 && finishes(link));
+        let common = proofmend_learn::best(common.map(|(link, &count)| (count as f32 / total, link)), FINISHERS);
+        self.finishers = common.into_iter().map(|(share, link)| (share, link.clone())).collect();
     }
 
     /// How often each name is mentioned, by its key.

@@ -1,12 +1,14 @@
 //! Premise selection: from every lemma in scope to the hundred that the predictor looks at.
 
+use std::num::NonZeroU32;
+
 use proofmend_learn::Index;
 use rustc_hash::FxHashMap;
 
 use super::goal::{Goal, distinct_symbols};
 use super::key;
 use super::rule::{Rule, instance, rigidity};
-use super::term::{Sub, known};
+use super::term::{EVAR, Sub, known};
 use crate::scope::Statement;
 
 /// Lemmas that share less than this of their symbols' weight with the goal are not matched.
@@ -23,6 +25,16 @@ struct Pattern {
     lemma: u32,
     at: u16,
     bonus: f32,
+    /// Rules most terms out without a look at the lemma.
+    heads: [Option<NonZeroU32>; 2],
+}
+
+/// The heads of a term's first two children, where they are fixed.
+fn fixed_heads(term: Sub) -> [Option<NonZeroU32>; 2] {
+    let mut heads = term
+        .children()
+        .map(|child| NonZeroU32::new(child.head()).filter(|_| child.level().is_none() && child.head() != EVAR));
+    [heads.next().flatten(), heads.next().flatten()]
 }
 
 /// An index of lemmas.
@@ -73,7 +85,12 @@ impl Premises {
             for (part, term, base) in targets.chain(sides).chain(premises).filter(|(_, term, _)| term.level().is_none())
             {
                 let bonus = base + 0.25 * rigidity(term).min(5) as f32;
-                self.patterns.entry((part, term.head())).or_default().push(Pattern { lemma, at: term.at, bonus });
+                self.patterns.entry((part, term.head())).or_default().push(Pattern {
+                    lemma,
+                    at: term.at,
+                    bonus,
+                    heads: fixed_heads(term),
+                });
             }
             self.keys.push(key(&rule.name));
             self.by_key.entry(key(&rule.name)).or_default().push(lemma);
@@ -109,9 +126,13 @@ impl Premises {
         let cover = |shared: &[f32], lemma: usize| (shared[lemma] + 0.01) / (self.symbols.total(lemma) + 0.01);
         let mut bonuses = vec![0.0f32; self.rules.len()];
         let mut look_up = |part: Part, term: Sub, share: f32| {
+            let heads = fixed_heads(term);
+            let agrees =
+                |pattern: &Pattern| pattern.heads.iter().zip(heads).all(|(a, b)| a.is_none() || b.is_none() || *a == b);
             for pattern in self.patterns.get(&(part, term.head())).into_iter().flatten() {
                 let lemma = pattern.lemma as usize;
-                if share * pattern.bonus > bonuses[lemma]
+                if agrees(pattern)
+                    && share * pattern.bonus > bonuses[lemma]
                     && cover(&all, lemma) >= LEAST_COVER
                     && instance(self.rules[lemma].term.at(pattern.at), term).is_some()
                 {

@@ -69,6 +69,10 @@ pub struct Candidate {
     pub trail: Option<(Trail, f32)>,
 }
 
+fn is_forbidden(tactic: &str) -> bool {
+    tactic.len() > 600 || lexer::names(tactic).any(|name| FORBIDDEN.contains(&name))
+}
+
 #[derive(Default)]
 struct Tally(FxHashMap<String, (f32, Candidate)>);
 
@@ -81,7 +85,7 @@ impl Tally {
 
     /// Adds a tactic that a person wrote, and with less weight each link of its chain.
     fn add_written(&mut self, likelihood: f32, tactic: String, trail: Trail) {
-        if tactic.len() > 600 || lexer::names(&tactic).any(|name| FORBIDDEN.contains(&name)) {
+        if is_forbidden(&tactic) {
             return;
         }
         let links = lexer::split_outside(&tactic, ";");
@@ -106,17 +110,22 @@ impl Tally {
     fn add_neighbours(&mut self, inquiry: &Inquiry, brief: &Brief, trail: Option<Trail>) {
         let similarity = |(memory, step): (usize, usize)| inquiry.similarities[memory][step];
         let nearest = inquiry.neighbours.first().map_or(0.0, |neighbour| similarity(neighbour.place));
-        let (trust, flat) = (knob("knn", 0.5) * (0.3 + nearest), knob("flat", 0.3));
+        let (trust, flat) = (knob("knn", 0.5) * (0.3 + nearest), knob("flat", 0.15));
         for neighbour in &inquiry.neighbours {
             let weight = (1.0 - flat) * neighbour.weight + flat / inquiry.neighbours.len() as f32;
             self.add_step(trust * weight, neighbour.place, inquiry, brief);
+        }
+        for (share, tactic) in inquiry.knowledge.memories.iter().flat_map(|memory| &memory.finishers) {
+            if !is_forbidden(tactic) {
+                self.add(knob("fin", 0.15) * share.sqrt(), tactic.clone());
+            }
         }
         // A whole script is followed step by step. Where it branches, the goal tells which is next.
         if let Some(Trail::Step(memory, step)) = trail {
             let sequel = inquiry.knowledge.memories[memory].sequel(step);
             let fits = sequel.map(|next| (similarity((memory, next)) + if next == step + 1 { 0.1 } else { 0.0 }, next));
             for ((fit, next), share) in best(fits, 3).into_iter().zip([1.0, 0.4, 0.2]) {
-                self.add_step(knob("follow", 0.5) * share * (0.3 + fit), (memory, next), inquiry, brief);
+                self.add_step(knob("follow", 0.8) * share * (0.3 + fit), (memory, next), inquiry, brief);
             }
         }
     }
@@ -133,7 +142,7 @@ impl Tally {
     fn add_predictions<'k>(&mut self, inquiry: &Inquiry<'k>, chooser: &Chooser, theories: Theories) -> Vec<&'k str> {
         let mut odds = chooser.odds(&inquiry.question);
         // People write one of many tactics that would do, so their odds are too sharp for a search.
-        let flatten = knob("temp", 0.8);
+        let flatten = knob("temp", 0.85);
         let mut lemmas = vec![0.0; inquiry.arguments.len()];
         for (chance, answer) in &mut odds {
             if let Some(number) = answer.argument
@@ -204,7 +213,7 @@ pub fn propose(
     for (likelihood, depth, count) in [(0.04, 4, 4), (0.03, 3, 16)].into_iter().filter(|_| !lemmas.is_empty()) {
         let names: Vec<&str> =
             brief.prefer.iter().map(String::as_str).chain(lemmas.iter().copied()).take(count).collect();
-        tally.add(knob("using", 0.5) * likelihood, format!("eauto {depth} using {}", names.join(", "))).closer = true;
+        tally.add(knob("using", 0.35) * likelihood, format!("eauto {depth} using {}", names.join(", "))).closer = true;
     }
     for (likelihood, tactic) in deciders::simplifications(goal) {
         tally.add(knob("safe", 1.0) * likelihood, tactic);

@@ -60,15 +60,21 @@ impl<'s> Layout<'s> {
         self.edits.push(Edit { range, text });
     }
 
-    /// Removes sentences, and leaves the comments between them.
-    pub fn delete(&mut self, sentences: Range<usize>) {
-        sentences.for_each(|sentence| self.splice(self.gap(sentence)..self.script.span(sentence).end, String::new()));
+    fn remove(&mut self, sentence: usize) {
+        self.splice(self.gap(sentence)..self.script.span(sentence).end, String::new());
     }
 
-    /// Removes all of the user's proof but its `Proof` sentence.
-    pub fn clear(&mut self) {
+    /// Removes steps, and leaves the comments and declarations between them.
+    pub fn delete(&mut self, sentences: Range<usize>) {
+        let script = self.script;
+        sentences.filter(|&index| !script::is_declaration(script.sentence(index))).for_each(|index| self.remove(index));
+    }
+
+    /// Removes all steps but the `Proof` sentence; of a `hidden` proof, the declarations too.
+    pub fn clear(&mut self, hidden: bool) {
         self.steps.end = self.steps.start + usize::from(self.has_header());
-        self.delete(self.steps.end..self.block.body.end);
+        let rest = self.steps.end..self.block.body.end;
+        if hidden { rest.for_each(|index| self.remove(index)) } else { self.delete(rest) }
     }
 
     /// Puts lines in the place of a sentence.

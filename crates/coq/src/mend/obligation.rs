@@ -129,7 +129,7 @@ impl Work<'_, '_, '_> {
             if mender.layout.has_header() {
                 mender.session.run(script.sentence(block.body.start))?;
             }
-            mender.layout.clear();
+            mender.layout.clear(self.open.hidden);
         } else if !mender.body()? {
             return Ok((None, mender.stuck));
         }

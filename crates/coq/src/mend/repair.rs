@@ -2,9 +2,10 @@
 
 use proofmend_core::Stop;
 
-use super::holes::{Mender, TRIAL};
+use super::holes::{Mender, Stuck, TRIAL};
 use crate::lexer::{self, Kind};
 use crate::script;
+use crate::session::Recover;
 use crate::trace::{self, GoalText};
 
 /// How many of the predictor's tactics are tried in the place of a broken one.
@@ -85,7 +86,7 @@ impl Mender<'_, '_, '_> {
             let suggestions = self.prover.suggest(self.session, goal, REPLACEMENTS)?;
             let others = suggestions.iter().map(|tactic| format!("{selector} {tactic}.").trim_start().to_owned());
             for (number, patch) in respellings.iter().cloned().chain(others).enumerate() {
-                if self.budget_is_spent(budget) {
+                if budget.left(self.session.cpu()).is_zero() {
                     return Ok(None);
                 } else if self.session.accepts(&patch, TRIAL / 10)? {
                     self.session.seek(start);
@@ -100,13 +101,8 @@ impl Mender<'_, '_, '_> {
         Ok(None)
     }
 
-    fn budget_is_spent(&mut self, budget: proofmend_core::Budget) -> bool {
-        budget.left(self.session.cpu()).is_zero()
-    }
-
     fn is_unknown_name(&mut self, sentence: &str) -> Result<bool, Stop> {
-        let failure =
-            crate::session::Recover::recover(self.session.query_at(self.session.mark(), sentence, TRIAL))?.err();
+        let failure = self.session.query_at(self.session.mark(), sentence, TRIAL).recover()?.err();
         Ok(failure.is_some_and(|failure| {
             ["not found", "No such hypothesis"].iter().any(|words| failure.to_string().contains(words))
         }))
@@ -116,7 +112,11 @@ impl Mender<'_, '_, '_> {
     pub(super) fn repair(&mut self, index: usize) -> Result<Option<usize>, Stop> {
         let (sentence, kind, end) = (self.script.sentence(index), self.script.kind(index), self.branch_end(index));
         let focused = self.session.count_goals()?;
-        if focused == 0 || kind == Kind::Command && !script::is_tactic(sentence) {
+        if script::is_declaration(sentence) || script::keyword(sentence) == "Proof" {
+            let stop = Stop::Skipped("the sentence that fails is not a proof step".into());
+            self.stuck.push(Stuck { sentence: index - self.block.statement, goal: None, stop });
+            return Ok(None);
+        } else if focused == 0 || kind == Kind::Command && !script::is_tactic(sentence) {
             // Earlier steps now do more than they did, or a command that is no step has gone stale.
             let resume = if focused == 0 && kind != Kind::Close { end } else { index + 1 };
             self.layout.delete(index..resume);

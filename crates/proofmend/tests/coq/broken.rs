@@ -72,3 +72,10 @@ Lemma a : P. Proof. gone. Qed.\nLemma b : P /\\ P. Proof. gone. Qed.\nEnd S.
 Check (a True I : True). Check (b True I : True /\\ True).\n";
     mend(text, &["a", "b"]);
 }
+
+#[test]
+fn declarations_in_and_after_a_broken_proof_stay() {
+    let text = "Lemma a : False \\/ True.\nProof.\n  Ltac t := idtac.\n  left. gone.\nQed.
+Lemma b : True.\nProof.\nDefinition d := 0.\nLemma c : d = 0. Proof I.\n";
+    assert_has(&mend(text, &["a", "b", "c"]), &["Ltac t := idtac.", "Lemma b", "Qed.\nDefinition d := 0.", "Qed."]);
+}
