@@ -103,7 +103,6 @@ impl<'a> Lane<'a> {
     fn finish(&mut self, script: &Script, opened: &Opened, at: usize, broken: bool) -> Result<Verdict, Stop> {
         let Board { source, file, run, job, .. } = self.board;
         (job.report)(Event::Started(opened.name.clone()));
-        proofmend_search::draw_knobs(&opened.name); // STAT
         let (offset, hidden) = (file.script.span(at).start, job.settings.redo);
         let lead = source.text[..offset].rsplit('\n').next().unwrap_or_default();
         let libraries = self.study.libraries(&mut self.session, opened.before)?;

@@ -346,7 +346,6 @@ impl Session {
             return Ok(());
         }
         self.stack.truncate(self.cursor + 1);
-        proofmend_search::stat(if self.cursor > 0 { "REVIVE" } else { "start" }, Duration::ZERO); // STAT
         self.replay().map_err(|failure| {
             self.kill();
             Failure::Fatal(failure.into())

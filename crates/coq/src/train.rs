@@ -7,7 +7,6 @@ use anyhow::{Context, Result, ensure};
 use proofmend_core::{Diagnostic, Event, Job, Outcome, Source, Stop, Training};
 use proofmend_learn::{Answer, Chooser, Question, Trainer, best};
 use proofmend_run::{Key, Pool, interrupt, thread_cpu};
-use proofmend_search::knob;
 
 use crate::corpus::{self, File};
 use crate::guide::{self, Brief, Goal, Inquiry, Knowledge, Model, Premises, Sources, Stem};
@@ -144,14 +143,8 @@ pub fn learn(sources: Vec<Source>, job: &Job, training: &Training) -> Result<()>
     ensure!(!examples.is_empty(), "the files hold no finished proof to learn from");
 
     let start = (!training.from_scratch).then_some(base);
-    let key = Key::of(&(
-        "training",
-        env!("CARGO_PKG_VERSION"),
-        read,
-        training.seed,
-        start.as_ref().map(|model| model.id),
-        knob("run", 0.0),
-    ));
+    let key =
+        Key::of(&("training", env!("CARGO_PKG_VERSION"), read, training.seed, start.as_ref().map(|model| model.id)));
     let start = start.map_or_else(|| Chooser::new(Stem::ALL.len(), training.seed), |model| model.chooser);
     note(format!("{} steps; before training, {}", examples.len(), accuracy(&start, &examples)));
     let (done, mut trainer) = job.store.artifact(key).unwrap_or_else(|| (0, Trainer::new(start)));
@@ -164,8 +157,7 @@ pub fn learn(sources: Vec<Source>, job: &Job, training: &Training) -> Result<()>
         let mut loss = 0.0;
         for example in &order {
             ensure!(!interrupt::requested(), "interrupted: run the same command to go on");
-            loss += trainer.step(&example.question, example.answer, rate * knob("rate", 1.0), &mut random)
-                / order.len() as f32;
+            loss += trainer.step(&example.question, example.answer, rate, &mut random) / order.len() as f32;
         }
         corpus::keep(job, key, &(pass + 1, &trainer));
         note(format!("pass {}: loss {loss:.3}; {}", pass + 1, accuracy(&trainer.chooser, &examples)));

@@ -7,11 +7,21 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Domain, Effect, Identity, Move, Subgoal, knob};
+use crate::{Domain, Effect, Identity, Move, Subgoal};
 
 /// Past this many untried moves, every goal forgets its less likely half.
 const KEPT_MOVES: usize = 500_000;
-/// A batch takes the moves within this much of the cheapest, and at most so many.
+/// Tuned: how much the subgoals of a move count beside its costliest one.
+const SIBLINGS: f32 = 0.4;
+/// Tuned: how much of a failed move's likelihood passes to the others.
+const RELIEF: f32 = 0.65;
+/// Tuned: what even a certain step costs, which keeps chains of them finite.
+const STEP_COST: f32 = 0.2;
+/// Tuned: how far a goal waits behind one that differs only in wording.
+const DOUBLE_COST: f32 = 3.0;
+/// Tuned: a goal's first batch, and each later one, takes the moves within this much of the cheapest.
+const FIRST_SPREAD: f32 = 2.5;
+const LATER_SPREAD: f32 = 1.5;
 const BATCH_SIZE: usize = 32;
 
 enum Child<A> {
@@ -62,23 +72,13 @@ pub struct Search<D: Domain> {
     known_loosely: FxHashMap<u64, usize>,
     /// No fewer than the untried moves of all nodes.
     moves: usize,
-    siblings: f32,
-    renormalise: f32,
-    step: f32,
 }
 
 impl<D: Domain> Search<D> {
     /// A search for a proof of `root`.
     pub fn new(root: D::Goal) -> Self {
-        let mut search = Self {
-            nodes: Vec::new(),
-            known: FxHashMap::default(),
-            known_loosely: FxHashMap::default(),
-            moves: 0,
-            siblings: knob("sib", 0.35),
-            renormalise: knob("ren", 0.8),
-            step: knob("step", 0.1),
-        };
+        let mut search =
+            Self { nodes: Vec::new(), known: FxHashMap::default(), known_loosely: FxHashMap::default(), moves: 0 };
         search.add(root, 0.0, Vec::new());
         search
     }
@@ -138,9 +138,9 @@ impl<D: Domain> Search<D> {
             self.make_room(moves.len());
             let fresh = &mut self.nodes[node];
             (fresh.moves, fresh.estimate, fresh.stage) = (moves, estimate, Stage::Proposed);
-            self.try_batch(domain, node, knob("first", 2.8))?;
+            self.try_batch(domain, node, FIRST_SPREAD)?;
         } else if stage == Stage::Proposed {
-            self.try_batch(domain, node, knob("spread", 1.0))?;
+            self.try_batch(domain, node, LATER_SPREAD)?;
         }
         self.refresh(node);
         for &(node, _) in path.iter().rev() {
@@ -167,18 +167,18 @@ impl<D: Domain> Search<D> {
         } else if node.stage == Stage::Identified {
             // Work on a double is wasted, unless its original turns out to be provable.
             let original = &self.nodes[node.double.unwrap_or(index)];
-            self.nodes[index].cost = if original.solved.is_some() { 0.0 } else { original.cost + knob("double", 3.0) };
+            self.nodes[index].cost = if original.solved.is_some() { 0.0 } else { original.cost + DOUBLE_COST };
             return None;
         }
         // Moves that failed make the others likelier, but less than if the goal were surely true.
-        let relief = (1.0 - self.renormalise * node.failed.min(1.0)).ln();
+        let relief = (1.0 - RELIEF * node.failed.min(1.0)).ln();
         let untried = node.moves.last().map_or(f32::INFINITY, |next| node.estimate + (next.cost() + relief).max(0.0));
         let mut best = (untried, None);
         for (number, edge) in node.edges.iter().enumerate() {
             let costs = edge.nodes().map(|child| self.nodes[child].cost);
             let (sum, most) = costs.fold((0.0, 0.0f32), |(sum, most), cost| (sum + cost, most.max(cost)));
-            let subgoals = self.siblings * sum + (1.0 - self.siblings) * most;
-            let cost = (edge.surprise + relief).max(0.0) + self.step + subgoals;
+            let subgoals = SIBLINGS * sum + (1.0 - SIBLINGS) * most;
+            let cost = (edge.surprise + relief).max(0.0) + STEP_COST + subgoals;
             if cost < best.0 {
                 best = (cost, Some(number));
             }

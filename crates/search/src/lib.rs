@@ -7,27 +7,6 @@ mod graph;
 
 pub use graph::Search;
 
-thread_local! { static KNOBS: std::cell::RefCell<Vec<(String, f32)>> = Default::default(); }
-/// Temporary.
-pub fn draw_knobs(name: &str) {
-    let mut all = vec![];
-    for kv in std::env::var("K").unwrap_or_default().split(',') {
-        if let Some((k, v)) = kv.split_once('=') {
-            let v: Vec<f32> = v.split('/').map(|v| v.parse().unwrap()).collect();
-            let r = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), k) as usize;
-            all.push((k.to_owned(), v[r % v.len()]));
-        }
-    }
-    if !all.is_empty() {
-        eprintln!("KNOBS {name} {}", all.iter().map(|(k, v)| format!("{k}={v}")).collect::<Vec<_>>().join(","));
-    }
-    KNOBS.set(all);
-}
-/// Temporary.
-pub fn knob(name: &str, default: f32) -> f32 {
-    KNOBS.with_borrow(|all| all.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v))
-}
-
 /// A candidate step at one goal.
 #[derive(Debug, Clone)]
 pub struct Move<A> {
@@ -91,11 +70,4 @@ pub trait Domain: Sized {
 
     /// Runs moves in order. It may stop early, after at least one.
     fn attempt(&mut self, goal: &Self::Goal, moves: &[Move<Self::Action>]) -> Result<Vec<Effect<Self>>, Self::Stop>;
-}
-
-/// Temporary.
-pub fn stat(name: &str, t: std::time::Duration) {
-    if knob("stat", 0.0) > 0.0 {
-        eprintln!("STAT\t{name}\t{}", t.as_secs_f32());
-    }
 }

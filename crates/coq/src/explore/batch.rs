@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use proofmend_core::Stop;
 use proofmend_run::Signal;
-use proofmend_search::knob;
 use rustc_hash::FxHashSet;
 
 use crate::ide::{Refusal, Reply};
@@ -29,10 +28,10 @@ pub fn definitions(search: bool) -> [String; 2] {
     let glances = if search { GLANCES } else { &["assumption"] };
     let glances: String =
         glances.iter().map(|glance| format!(r##"solve [ {glance} ]; idtac "#.{glance}" | "##)).collect();
-    let print = if knob("print", 1.0) > 0.0 { "G" } else { "" };
+
     let tactics = format!(
         r##"Local Ltac proofmend_goal := lazymatch goal with |- ?G => first
-          [ has_evar G; idtac "#?" G | {glances}idtac "#:" {print} ] end
+          [ has_evar G; idtac "#?" G | {glances}idtac "#:" G ] end
         with proofmend_run t := timeout 999 (unshelve (t; (idtac; proofmend_goal)); shelve_unifiable;
           let n := numgoals in idtac "#=" n)."##
     );
@@ -118,7 +117,6 @@ impl Runner {
             waiting.retain(|&number| self.knows(attempts[number].tactic));
             let Some(&first) = waiting.first() else { return Ok(trials) };
             let (query, spans) = compose(goals, attempts, &waiting);
-            proofmend_search::stat("query", Duration::ZERO); // STAT
             let mut last = None;
             let answer = self.listen(session, at, &query, attempts, &mut trials, &mut last);
             if let Some(closing) = trials.iter().position(|(trial, _)| trial.closes()) {

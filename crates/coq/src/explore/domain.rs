@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use proofmend_core::{Budget, Stop};
 use proofmend_learn::Chooser;
-use proofmend_search::{Domain, Effect, Identity, Move, Subgoal, knob};
+use proofmend_search::{Domain, Effect, Identity, Move, Subgoal};
 
 use super::batch::{Attempt, Left, Runner, Trial};
 use super::pace::{self, Pace};
@@ -24,6 +24,14 @@ const STATES: usize = 400;
 /// A tactic that overruns gets this many times as long, up to the longest slice.
 const SLICE_GROWTH: u32 = 6;
 const LONGEST_SLICE: Duration = Duration::from_secs(10);
+/// Tuned: the share of its likelihood that a tactic keeps each time it overruns.
+const AFTER_OVERRUN: f32 = 0.3;
+/// Tuned: the cost of each further goal that shares existential variables with the first.
+const ENTANGLED_COST: f32 = 1.0;
+/// Tuned: the part of an estimate that stands for the first step, whose own cost then takes over.
+const FIRST_STEP_COST: f32 = 0.8;
+/// Tuned: how much following an earlier proof lowers the estimate of the goals that a step leaves.
+const TRAIL_TRUST: f32 = 0.6;
 
 #[derive(Default)]
 struct State {
@@ -83,12 +91,10 @@ pub struct Explorer<'a> {
     era: usize,
 }
 
-/// The cost of proving a goal, from its conclusion alone.
+/// The cost of proving a goal that has not been looked at, from its conclusion alone. The numbers are tuned.
 fn estimate(conclusion: &str) -> f32 {
-    let words = if knob("print", 1.0) > 0.0 { conclusion.split_ascii_whitespace().count() as f32 } else { 10.0 };
-    knob("h0", 1.6)
-        + knob("h1", 0.25) * (1.0 + words).ln()
-        + if conclusion.contains('?') { knob("hev", 0.4) } else { 0.0 }
+    let words = conclusion.split_ascii_whitespace().count() as f32;
+    1.6 + 0.25 * (1.0 + words).ln() + if conclusion.contains('?') { 0.4 } else { 0.0 }
 }
 
 fn hash(value: impl std::hash::Hash) -> u64 {
@@ -120,10 +126,7 @@ impl<'a> Explorer<'a> {
         } else if !self.session.is_alive() || self.session.mark() > self.base + STATES {
             self.forget_states();
         }
-        let t = std::time::Instant::now();
-        let r = self.reach(&place.state)?;
-        proofmend_search::stat("reach", t.elapsed()); // STAT
-        Ok((r, left))
+        Ok((self.reach(&place.state)?, left))
     }
 
     fn reach(&mut self, state: &State) -> Result<Option<Mark>, Stop> {
@@ -151,7 +154,7 @@ impl<'a> Explorer<'a> {
         let state = Rc::new(State { origin, mark: Cell::new(None) });
         let arrival = (guide::label(tactic).map(|label| label.stem), trail.map(|trail| trail.0));
         // A script that fitted so far is likely to fit on, so its goals are opened soon.
-        let trust = 1.0 - (knob("trust", 0.6) * trail.map_or(0.0, |trail| trail.1)).min(0.7);
+        let trust = 1.0 - (TRAIL_TRUST * trail.map_or(0.0, |trail| trail.1)).min(0.7);
         let entangled = |goal: &Left| matches!(goal, Left::Entangled(_));
         let (mut subgoals, mut next) = (Vec::new(), 0);
         while let Some(goal) = left.get(next) {
@@ -166,8 +169,7 @@ impl<'a> Explorer<'a> {
             } else {
                 let (goals, rest) =
                     (first + next..first + last + 1, hash(conclusions.clone().skip(1).collect::<Vec<_>>()));
-                let cost =
-                    conclusions.map(estimate).fold(0.0f32, f32::max) + knob("hgroup", 1.0) * (last - next) as f32;
+                let cost = conclusions.map(estimate).fold(0.0f32, f32::max) + ENTANGLED_COST * (last - next) as f32;
                 Subgoal::Open(
                     Place { state: state.clone(), goals, rest, arrival, shown: Cell::default() },
                     trust * cost,
@@ -176,7 +178,7 @@ impl<'a> Explorer<'a> {
             next = last + 1;
         }
         // That a tactic applies says more for it, the less often its kind does.
-        let likelihood = likelihood / self.experience.pace.applicability(tactic).powf(knob("app", 1.0));
+        let likelihood = likelihood / self.experience.pace.applicability(tactic);
         Effect::Split(Action { arity, ..action.clone() }, likelihood.min(1.0), subgoals)
     }
 }
@@ -188,9 +190,7 @@ impl Domain for Explorer<'_> {
 
     fn identify(&mut self, place: &mut Place) -> Result<Option<Identity>, Stop> {
         let Some(mark) = self.visit(place)?.0 else { return Ok(None) };
-        let t = std::time::Instant::now(); // STAT
         let Some(shown) = GoalText::show(self.session, mark, place.goals.start)? else { return Ok(None) };
-        proofmend_search::stat("show", t.elapsed()); // STAT
         let others = (place.rest, place.goals.len());
         let identity = Identity { exact: hash((&shown, others)), loose: hash((Goal::new(&shown).essence(), others)) };
         place.shown.set(Some(Box::new(shown)));
@@ -199,30 +199,8 @@ impl Domain for Explorer<'_> {
 
     fn propose(&mut self, place: &Place) -> (Vec<Move<Action>>, f32) {
         let ((knowledge, brief, chooser), shown) = (self.guide, place.shown.take().unwrap_or_default());
-        let t = std::time::Instant::now(); // STAT
         let (candidates, theories) = guide::propose(&Goal::new(&shown), place.arrival, knowledge, brief, chooser);
         self.experience.theories |= theories;
-        if knob("log", 0.0) > 0.0 {
-            let mut p = vec![];
-            let mut s = &place.state;
-            while let Some((a, b, _)) = &s.origin {
-                p.push(b.as_str());
-                s = a;
-            }
-            p.reverse();
-            eprintln!(
-                "NODE {} |- {} ==> {}",
-                p.join(" ").replace("( ", "").replace(" )", ""),
-                shown.conclusion,
-                candidates
-                    .iter()
-                    .take(knob("log", 0.0) as usize)
-                    .map(|(p, c)| format!("{}:{p:.2}", c.tactic))
-                    .collect::<Vec<_>>()
-                    .join(" | ")
-            );
-        } // STAT
-        proofmend_search::stat("propose", t.elapsed()); // STAT
         let Experience { runner, pace, .. } = &*self.experience;
         let allowed = |tactic: &str| runner.knows(tactic) && (brief.sources.deciders || !pace::searches(tactic));
         let moves = candidates.into_iter().filter(|(_, candidate)| allowed(&candidate.tactic)).map(
@@ -235,8 +213,8 @@ impl Domain for Explorer<'_> {
                 }
             },
         );
-        let group = knob("hgroup", 1.0) * (place.goals.len() - 1) as f32;
-        (moves.collect(), estimate(&shown.conclusion) + group - knob("hopen", 1.0))
+        let group = ENTANGLED_COST * (place.goals.len() - 1) as f32;
+        (moves.collect(), estimate(&shown.conclusion) + group - FIRST_STEP_COST)
     }
 
     fn attempt(&mut self, place: &Place, moves: &[Move<Action>]) -> Result<Vec<Effect<Self>>, Stop> {
@@ -249,31 +227,9 @@ impl Domain for Explorer<'_> {
                 Some(Attempt { tactic: &candidate.tactic, closer: candidate.closer, slice: left.min(*slice) })
             })
             .collect();
-        let t = std::time::Instant::now(); // STAT
         let trials = self.experience.runner.run(self.session, mark, &place.goals, &attempts)?;
-        proofmend_search::stat("BATCH", t.elapsed()); // STAT
         let effects = moves.iter().zip(trials).map(|(Move { action, likelihood, .. }, (trial, time))| {
             self.experience.pace.observe(&action.candidate.tactic, time, matches!(trial, Trial::Left(_)));
-            proofmend_search::stat(
-                &format!(
-                    "{} {}",
-                    if matches!(trial, Trial::Left(_)) {
-                        "ok"
-                    } else if trial == Trial::Late {
-                        "late"
-                    } else {
-                        "no"
-                    },
-                    if action.candidate.closer {
-                        action.candidate.tactic.split("using").next().unwrap()
-                    } else if action.candidate.trail.is_some() {
-                        "KNN"
-                    } else {
-                        action.candidate.tactic.split(' ').next().unwrap()
-                    }
-                ),
-                time,
-            ); // STAT
             let slice = action.slice * SLICE_GROWTH;
             match trial {
                 Trial::Left(left) => self.split(place, action, *likelihood, left),
@@ -281,7 +237,7 @@ impl Domain for Explorer<'_> {
                     let delay = pace::delay(slice.as_secs_f32());
                     Effect::Retry(Move {
                         action: Action { slice, ..action.clone() },
-                        likelihood: likelihood * knob("retry", 0.3),
+                        likelihood: likelihood * AFTER_OVERRUN,
                         delay,
                     })
                 }

@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-use proofmend_search::knob;
 use rustc_hash::FxHashMap;
 
 use crate::lexer;
 
 /// Seconds for a tactic that does not search.
 const PLAIN: f32 = 0.0003;
+/// Seconds that any tactic gets at first.
+const LEAST_SLICE: f32 = 0.03;
+/// Tuned: how much a tactic's time counts beside its likelihood.
+const TIME_WEIGHT: f32 = 1.0;
 /// Seconds that each searching tactic adds, before any is measured.
 const SEARCHES: &[(&str, f32)] = &[
     ("auto", 0.0004),
@@ -47,7 +50,7 @@ pub fn searches(tactic: &str) -> bool {
 
 /// How much later than an instant tactic one of this many seconds is tried.
 pub fn delay(seconds: f32) -> f32 {
-    knob("beta", 0.9) * (1.0 + seconds / 0.001).ln()
+    TIME_WEIGHT * (1.0 + seconds / 0.001).ln()
 }
 
 #[derive(Clone, Copy, Default)]
@@ -72,7 +75,7 @@ impl Pace {
     pub fn expect(&self, tactic: &str) -> (f32, Duration) {
         let (kind, prior) = kind(tactic);
         let Record { tried, seconds, .. } = self.0.get(&kind).copied().unwrap_or_default();
-        ((2.0 * prior + seconds) / (2.0 + tried), Duration::from_secs_f32(knob("slice", 0.03) + (4.0 * prior).min(0.1)))
+        ((2.0 * prior + seconds) / (2.0 + tried), Duration::from_secs_f32(LEAST_SLICE + (4.0 * prior).min(0.1)))
     }
 
     /// Takes in a measurement.

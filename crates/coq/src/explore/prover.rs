@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use proofmend_core::{Budget, Stop};
-use proofmend_search::{Search, knob};
+use proofmend_search::Search;
 
 use super::batch;
 use super::domain::{Experience, Explorer, Place};
@@ -17,6 +17,8 @@ use crate::trace::GoalText;
 
 /// The search that runs before each piece of preparation.
 const GLIMPSE: Duration = Duration::from_millis(120);
+/// The share of a budget that may go into reading libraries and earlier proofs.
+const PREPARATION: f32 = 0.35;
 const SHRINKING: Duration = Duration::from_millis(250);
 /// The least time that a step of a found proof gets when it is run again.
 const STEP_LIMIT: Duration = Duration::from_secs(10);
@@ -77,7 +79,7 @@ impl<'a, 'j> Prover<'a, 'j> {
         let cpu = session.cpu();
         if widely {
             (self.on_hard)();
-            self.study.read_widely(session, self.before, budget.share(knob("prep", 0.35), cpu))
+            self.study.read_widely(session, self.before, budget.share(PREPARATION, cpu))
         } else {
             self.study.read_nearby(session, self.before, Budget::start(glimpse(budget, cpu).left(cpu) / 2, cpu))
         }
@@ -166,9 +168,7 @@ impl<'a, 'j> Prover<'a, 'j> {
         accept: Accept,
         required: &mut Vec<String>,
     ) -> Result<Tree, Stop> {
-        let t = std::time::Instant::now(); // STAT
         self.prepare(session, budget, false)?;
-        proofmend_search::stat("nearby", t.elapsed()); // STAT
         loop {
             let (short, known) = (glimpse(budget, session.cpu()), required.len());
             match self.search(session, goal, short, accept) {
@@ -182,9 +182,7 @@ impl<'a, 'j> Prover<'a, 'j> {
                 break;
             }
         }
-        let t = std::time::Instant::now(); // STAT
         self.prepare(session, budget, true)?;
-        proofmend_search::stat("widely", t.elapsed()); // STAT
         self.search(session, goal, budget, accept)
     }
 

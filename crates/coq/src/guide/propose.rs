@@ -1,7 +1,6 @@
 //! Merges the sources of candidates into one distribution.
 
 use proofmend_learn::{Chooser, best};
-use proofmend_search::knob;
 use rustc_hash::FxHashMap;
 
 use super::adapt::adapt;
@@ -14,6 +13,17 @@ use crate::lexer;
 
 /// The most candidates for one goal.
 const CANDIDATES: usize = 160;
+/// Tuned: the weight of each source.
+const PREDICTOR: f32 = 0.7;
+const NEIGHBOURS: f32 = 0.5;
+const SEQUEL: f32 = 0.8;
+const FINISHERS: f32 = 0.15;
+const DECIDERS: f32 = 0.5;
+const DECIDERS_WITH_LEMMAS: f32 = 0.35;
+/// Tuned: the share of the neighbours' weight that is spread evenly among them.
+const EVEN_SHARE: f32 = 0.15;
+/// Tuned: people write one of many tactics that would do, so their odds are raised to this power.
+const FLATTEN: f32 = 0.85;
 /// Tactics that give a goal up, move it away, or close it in a way that only `Qed` would refuse.
 const FORBIDDEN: &[&str] =
     &["admit", "give_up", "shelve", "fix", "cofix", "cycle", "swap", "revgoals", "exact_no_check", "native_compute"];
@@ -110,14 +120,14 @@ impl Tally {
     fn add_neighbours(&mut self, inquiry: &Inquiry, brief: &Brief, trail: Option<Trail>) {
         let similarity = |(memory, step): (usize, usize)| inquiry.similarities[memory][step];
         let nearest = inquiry.neighbours.first().map_or(0.0, |neighbour| similarity(neighbour.place));
-        let (trust, flat) = (knob("knn", 0.5) * (0.3 + nearest), knob("flat", 0.15));
+        let trust = NEIGHBOURS * (0.3 + nearest);
         for neighbour in &inquiry.neighbours {
-            let weight = (1.0 - flat) * neighbour.weight + flat / inquiry.neighbours.len() as f32;
+            let weight = (1.0 - EVEN_SHARE) * neighbour.weight + EVEN_SHARE / inquiry.neighbours.len() as f32;
             self.add_step(trust * weight, neighbour.place, inquiry, brief);
         }
         for (share, tactic) in inquiry.knowledge.memories.iter().flat_map(|memory| &memory.finishers) {
             if !is_forbidden(tactic) {
-                self.add(knob("fin", 0.15) * share.sqrt(), tactic.clone());
+                self.add(FINISHERS * share.sqrt(), tactic.clone());
             }
         }
         // A whole script is followed step by step. Where it branches, the goal tells which is next.
@@ -125,7 +135,7 @@ impl Tally {
             let sequel = inquiry.knowledge.memories[memory].sequel(step);
             let fits = sequel.map(|next| (similarity((memory, next)) + if next == step + 1 { 0.1 } else { 0.0 }, next));
             for ((fit, next), share) in best(fits, 3).into_iter().zip([1.0, 0.4, 0.2]) {
-                self.add_step(knob("follow", 0.8) * share * (0.3 + fit), (memory, next), inquiry, brief);
+                self.add_step(SEQUEL * share * (0.3 + fit), (memory, next), inquiry, brief);
             }
         }
     }
@@ -141,8 +151,7 @@ impl Tally {
     /// Returns the lemmas, the likeliest first.
     fn add_predictions<'k>(&mut self, inquiry: &Inquiry<'k>, chooser: &Chooser, theories: Theories) -> Vec<&'k str> {
         let mut odds = chooser.odds(&inquiry.question);
-        // People write one of many tactics that would do, so their odds are too sharp for a search.
-        let flatten = knob("temp", 0.85);
+
         let mut lemmas = vec![0.0; inquiry.arguments.len()];
         for (chance, answer) in &mut odds {
             if let Some(number) = answer.argument
@@ -153,7 +162,7 @@ impl Tally {
             }
         }
         let likeliest = best(odds, CANDIDATES * 3 / 4);
-        let total: f32 = likeliest.iter().map(|(chance, _)| chance.powf(flatten)).sum();
+        let total: f32 = likeliest.iter().map(|(chance, _)| chance.powf(FLATTEN)).sum();
         for (chance, answer) in likeliest {
             let stem = Stem::ALL[answer.action];
             let phrases = match answer.argument {
@@ -161,7 +170,7 @@ impl Tally {
                 None => phrase::bare(inquiry, stem, theories),
             };
             for (share, tactic) in phrases {
-                self.add(knob("net", 0.7) * share * chance.powf(flatten) / total, tactic);
+                self.add(PREDICTOR * share * chance.powf(FLATTEN) / total, tactic);
             }
         }
         let named = lemmas.into_iter().zip(&inquiry.arguments).filter_map(|(chance, argument)| match argument {
@@ -206,17 +215,17 @@ pub fn propose(
             tally.add(0.1 / (brief.prefer.len() as f32).sqrt(), format!("{tactic} {name}"));
         }
     }
-    let weight = knob("dec", 0.5);
+
     for (likelihood, tactic) in deciders::closers(goal, theories) {
-        tally.add(weight * likelihood, tactic.into()).closer = true;
+        tally.add(DECIDERS * likelihood, tactic.into()).closer = true;
     }
     for (likelihood, depth, count) in [(0.04, 4, 4), (0.03, 3, 16)].into_iter().filter(|_| !lemmas.is_empty()) {
         let names: Vec<&str> =
             brief.prefer.iter().map(String::as_str).chain(lemmas.iter().copied()).take(count).collect();
-        tally.add(knob("using", 0.35) * likelihood, format!("eauto {depth} using {}", names.join(", "))).closer = true;
+        tally.add(DECIDERS_WITH_LEMMAS * likelihood, format!("eauto {depth} using {}", names.join(", "))).closer = true;
     }
     for (likelihood, tactic) in deciders::simplifications(goal) {
-        tally.add(knob("safe", 1.0) * likelihood, tactic);
+        tally.add(likelihood, tactic);
     }
     let all = tally
         .0

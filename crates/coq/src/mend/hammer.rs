@@ -6,16 +6,6 @@ use super::obligation::{Open, Verdict, remember};
 use crate::script;
 use crate::session::{Failure, Recover, Session};
 
-/// CoqHammer's defaults suit many cores and minutes. These fit it to a budget of CPU time.
-fn settings(seconds: u64) -> [String; 3] {
-    let limit = (seconds / 4).max(1);
-    [
-        format!("Set Hammer GSMode {}.", proofmend_search::knob("gs", 4.0)),
-        format!("Set Hammer ATPLimit {limit}."),
-        format!("Set Hammer ReconstrLimit {limit}."),
-    ]
-}
-
 fn attempt(open: &Open, session: &mut Session, job: &Job) -> Result<Verdict, Stop> {
     let (script, block) = (open.script, &open.opened.block);
     session.seek(open.opened.before + 1);
@@ -26,7 +16,7 @@ fn attempt(open: &Open, session: &mut Session, job: &Job) -> Result<Verdict, Sto
         .try_for_each(|header| session.run(header))?;
     session.run("Set Printing Notations.")?;
     session.run("From Hammer Require Import Hammer.")?;
-    settings(job.settings.timeout.as_secs()).iter().try_for_each(|setting| session.run(setting))?;
+
     // Loading the plugin and indexing the libraries is not counted against it.
     session.query("predict 1.").recover()?.ok();
     let budget = Budget::start(job.settings.timeout, session.cpu());
