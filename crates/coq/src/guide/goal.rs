@@ -100,11 +100,8 @@ impl Goal {
             term.all().fold(0, |digest, sub| {
                 let next = numbers.len() as u32;
                 let local = self.by_symbol.contains_key(&sub.head());
-                mix(
-                    digest,
-                    if local { *numbers.entry(sub.head()).or_insert(next) } else { sub.head() }
-                        ^ sub.arity() as u32 * 977,
-                )
+                let head = if local { *numbers.entry(sub.head()).or_insert(next) } else { sub.head() };
+                mix(digest, head ^ (sub.arity() as u32 * 977))
             })
         };
         let conclusion = digest(self.conclusion.root());

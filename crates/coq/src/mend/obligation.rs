@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::holes::{self, Found, Mender, Stuck};
 use super::layout::Layout;
-use super::verify::{self, Ground, Variables};
+use super::verify::{self, Flaw, Ground, Variables};
 use crate::explore::{Prover, Tree};
 use crate::guide::{self, Brief, Sources};
 use crate::lexer;
@@ -76,12 +76,6 @@ impl Verdict {
     pub fn stopped(stop: Stop) -> Self {
         Self { stuck: Some(Stuck { sentence: 0, goal: None, stop }), ..Self::default() }
     }
-}
-
-/// Why the final check failed.
-enum Flaw {
-    Refused(String),
-    NewAxioms(Vec<String>),
 }
 
 struct Work<'a, 'p, 'j> {
@@ -166,9 +160,8 @@ impl Work<'_, '_, '_> {
             block.body.clone().filter(|_| !self.open.hidden).flat_map(|index| lexer::names(script.sentence(index)));
         let accepted = earlier.iter().chain(&job.settings.prefer).map(String::as_str).chain(kept).collect();
         Ok(match (Ground { libraries: &libraries, project, accepted }).audit(self.session, name)? {
-            Err(message) => Err(Flaw::Refused(message)),
-            Ok((_, new)) if !new.is_empty() => Err(Flaw::NewAxioms(new)),
-            Ok((assumes, _)) => Ok((assumes, Variables::of(self.session, name)?)),
+            Err(flaw) => Err(flaw),
+            Ok(assumes) => Ok((assumes, Variables::of(self.session, name)?)),
         })
     }
 

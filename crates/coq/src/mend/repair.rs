@@ -1,5 +1,7 @@
 //! Repairs a sentence that fails, changing as little of the proof around it as will do.
 
+use std::collections::BTreeSet;
+
 use proofmend_core::Stop;
 
 use super::holes::{Mender, Stuck, TRIAL};
@@ -13,6 +15,19 @@ const REPLACEMENTS: usize = 80;
 /// Tactics that Coq has dropped, and what took their place.
 const RETIRED: &[(&str, &str)] =
     &[("omega", "lia"), ("romega", "lia"), ("fourier", "lra"), ("elimtype", "exfalso; cut")];
+
+/// A chain `a; b; c` with one later link dropped, or replaced by a standard tactic.
+fn relinkings(sentence: &str) -> Vec<String> {
+    let chain = sentence.trim_end_matches('.');
+    let mut found = Vec::new();
+    for link in lexer::split_outside(chain, ";").into_iter().skip(1).rev().take(6) {
+        let start = link.as_ptr().addr() - sentence.as_ptr().addr();
+        let (before, after) = (&sentence[..start], &sentence[start + link.len()..]);
+        found.extend(before.trim_end().strip_suffix(';').map(|before| format!("{before}{after}")));
+        found.extend(["auto", "eauto", "easy", "congruence", "simpl"].map(|new| format!("{before}{new}{after}")));
+    }
+    found
+}
 
 impl Mender<'_, '_, '_> {
     /// The first sentence past the branch of the proof that holds `index`.
@@ -50,15 +65,21 @@ impl Mender<'_, '_, '_> {
     fn respellings(&mut self, sentence: &str, goal: usize) -> Result<Vec<String>, Stop> {
         let shown = GoalText::show(self.session, self.session.mark(), goal)?.unwrap_or_default();
         let hypotheses: Vec<&str> = shown.hypotheses.iter().flat_map(|line| crate::guide::declared(line).0).collect();
+        let symbols: Vec<&str> =
+            shown.hypotheses.iter().chain([&shown.conclusion]).flat_map(|line| lexer::names(line)).collect();
         let knowledge = &self.prover.study.knowledge;
         let mut scored = Vec::new();
         for old in lexer::names(sentence).skip(1).take(12) {
-            let known = knowledge.local.names().chain(knowledge.library.names()).chain(hypotheses.iter().copied());
+            let known = knowledge.local.names().chain(knowledge.library.names()).chain(symbols.iter().copied());
             let missing = !known.clone().any(|name| name == old);
             let score = |new: &str| strsim::normalized_levenshtein(lexer::base_name(old), lexer::base_name(new)) as f32;
             let close =
                 |(score, new): &(f32, &str)| *new != old && (*score >= 0.5 && missing || hypotheses.contains(new));
-            let nearest = proofmend_learn::best(known.map(|new| (score(new), new)).filter(close), 6);
+            let mut seen = BTreeSet::new();
+            let nearest = proofmend_learn::best(
+                known.map(|new| (score(new), new)).filter(close).filter(|new| seen.insert(new.1)),
+                6,
+            );
             scored.extend(nearest.into_iter().map(|(score, new)| {
                 (score + f32::from(missing), lexer::rename(sentence, |name| (name == old).then_some(new)))
             }));
@@ -84,8 +105,9 @@ impl Mender<'_, '_, '_> {
             let respellings = self.respellings(sentence, goal)?;
             let selector = trace::selector_of(sentence);
             let suggestions = self.prover.suggest(self.session, goal, REPLACEMENTS)?;
-            let others = suggestions.iter().map(|tactic| format!("{selector} {tactic}.").trim_start().to_owned());
-            for (number, patch) in respellings.iter().cloned().chain(others).enumerate() {
+            let others = suggestions.iter().filter(|tactic| !tactic.contains(" using "));
+            let others = others.map(|tactic| format!("{selector} {tactic}.").trim_start().to_owned());
+            for (number, patch) in respellings.iter().cloned().chain(relinkings(sentence)).chain(others).enumerate() {
                 if budget.left(self.session.cpu()).is_zero() {
                     return Ok(None);
                 } else if self.session.accepts(&patch, TRIAL / 10)? {

@@ -42,6 +42,14 @@ fn assumptions(session: &mut Session, name: &str) -> Result<Result<Vec<String>, 
     }))
 }
 
+/// Why the final check failed.
+pub enum Flaw {
+    /// Coq gave this error.
+    Refused(String),
+    /// The proof rests on these new axioms.
+    NewAxioms(Vec<String>),
+}
+
 /// What a proof may rest on.
 pub struct Ground<'a> {
     /// The loaded libraries.
@@ -71,16 +79,12 @@ impl Ground<'_> {
         constants.map(|name| format!("pose proof @{name}; ")).collect::<String>() + "exact I"
     }
 
-    /// The assumptions of a theorem that has just been saved, and those among them that are new:
-    /// axioms of other libraries that neither its statement nor anything accepted rests on.
-    pub fn audit(
-        &self,
-        session: &mut Session,
-        theorem: &str,
-    ) -> Result<Result<(Vec<String>, Vec<String>), String>, Stop> {
+    /// The assumptions of a theorem that has just been saved. None may be new: an axiom of another
+    /// library that neither its statement nor anything accepted rests on.
+    pub fn audit(&self, session: &mut Session, theorem: &str) -> Result<Result<Vec<String>, Flaw>, Stop> {
         let all = match assumptions(session, theorem)? {
             Ok(all) => all,
-            Err(failure) => return Ok(Err(format!("its assumptions cannot be listed: {failure}"))),
+            Err(failure) => return Ok(Err(Flaw::Refused(format!("its assumptions cannot be listed: {failure}")))),
         };
         let mut new = Vec::new();
         for axiom in &all {
@@ -102,7 +106,7 @@ impl Ground<'_> {
                 new.retain(|axiom| !old.contains(axiom));
             }
         }
-        Ok(Ok((all, new)))
+        Ok(if new.is_empty() { Ok(all) } else { Err(Flaw::NewAxioms(new)) })
     }
 }
 

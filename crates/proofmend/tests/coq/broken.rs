@@ -20,6 +20,12 @@ Proof. intros H; {arithmetic}. Qed.\n"
 }
 
 #[test]
+fn a_chain_keeps_its_working_links() {
+    let text = "Lemma l : forall b : bool, b = b.\nProof. intros mine; case mine;\n  gone. Qed.\n";
+    assert_eq!(mend(text, &["l"]), text.replace("gone", "auto"));
+}
+
+#[test]
 fn only_the_broken_branch_is_proved_anew() {
     let text = "Lemma l (b : bool) n : (b = true \\/ b = false) /\\ n + 0 = n /\\ True.
 Proof.
