@@ -221,6 +221,11 @@ impl<'a> Board<'a> {
         }
     }
 
+    /// Tells the user something about the file.
+    pub fn note(&self, text: String) {
+        (self.job.report)(Event::Note(format!("{}: {text}", self.source.path.display())));
+    }
+
     /// Reports an outcome.
     pub fn report(&self, outcome: Outcome) {
         (self.job.report)(Event::Outcome(self.source.clone(), Box::new(outcome)));

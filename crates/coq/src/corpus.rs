@@ -47,11 +47,20 @@ impl File {
 
     /// The text of the files that a `Load` sentence may mean.
     pub fn loaded_by(&self, sentence: &str) -> Vec<String> {
-        let name = script::words(sentence).skip(1).find(|&word| word != "Verbose");
-        let Some(name) = name.filter(|_| script::keyword(sentence) == "Load") else { return Vec::new() };
-        let name = Path::new(name.trim_matches('"')).with_extension("v");
+        let Some(name) = loaded_name(sentence) else { return Vec::new() };
         let sources = self.project.sources().into_iter().filter(|source| source.file_name() == name.file_name());
         sources.filter_map(|source| std::fs::read_to_string(source).ok()).collect()
+    }
+
+    /// A file of the project that takes this one in with `Load`.
+    pub fn loader(&self) -> Option<PathBuf> {
+        let loads_this =
+            |sentence: &str| loaded_name(sentence).is_some_and(|name| name.file_name() == self.path.file_name());
+        self.project.sources().into_iter().find(|source| {
+            let text = std::fs::read_to_string(source).ok().filter(|text| text.contains("Load"));
+            let script = text.and_then(|text| Script::parse(text).ok());
+            script.is_some_and(|script| (0..script.len()).any(|index| loads_this(script.sentence(index))))
+        })
     }
 
     /// A trace only guides the search, so one made against older dependencies does no harm.
@@ -93,6 +102,12 @@ impl File {
         }
         Ok((trace, around))
     }
+}
+
+/// The file that a `Load` sentence names.
+fn loaded_name(sentence: &str) -> Option<PathBuf> {
+    let name = script::words(sentence).skip(1).find(|&word| word != "Verbose");
+    Some(Path::new(name.filter(|_| script::keyword(sentence) == "Load")?.trim_matches('"')).with_extension("v"))
 }
 
 /// Stores an artifact.

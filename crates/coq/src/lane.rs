@@ -42,7 +42,7 @@ impl<'a> Lane<'a> {
     /// Walks to the end of the file, or of what is selected in it.
     pub fn walk(&mut self) -> Result<(), Stop> {
         let script = &self.board.file.script;
-        let mut walk = Walk::new(script, &mut self.session);
+        let (mut walk, mut faulted) = (Walk::new(script, &mut self.session), false);
         while !interrupt::requested()
             && self.board.has_work_from(self.digested)
             && let Some(item) = walk.next(&mut self.session)?
@@ -55,10 +55,17 @@ impl<'a> Lane<'a> {
                 Item::Boundary(_) => {}
                 Item::Fault(fault) => {
                     let text = script.sentence(fault.sentence);
+                    let loader = if std::mem::replace(&mut faulted, true) { None } else { self.board.file.loader() };
                     if self.board.claim(fault.sentence) {
-                        self.report_fault(fault);
+                        match &loader {
+                            Some(loader) => self.board.note(format!(
+                                "skipped: it runs only inside files that load it, such as {}",
+                                loader.display()
+                            )),
+                            None => self.report_fault(fault),
+                        }
                     }
-                    if script::is_require(text) {
+                    if script::is_require(text) || loader.is_some() {
                         break;
                     }
                 }

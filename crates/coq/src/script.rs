@@ -208,8 +208,9 @@ impl Script {
             let sentence = self.sentence(index);
             let name = declared_name(sentence)?;
             let next = (index + 1 < self.len()).then(|| self.sentence(index + 1))?;
-            let has_body = lexer::split_outside(sentence, ":").iter().any(|part| part.starts_with('='));
-            let has_body = has_body && !lexer::names(sentence).any(|word| word == "let");
+            // Each `let` brings one `:=`, and a body one more.
+            let count = |token: &str| lexer::split_outside(sentence, token).into_iter().skip(1);
+            let has_body = count(":").filter(|part| part.starts_with('=')).count() > count("let").count();
             let opens = keyword(next) == "Proof" || ending(next).is_some() || !has_body;
             opens.then(|| (name, self.block(index)))
         })
@@ -232,7 +233,7 @@ mod tests {
     #[test]
     fn blocks_end_where_coq_ends_them() {
         let text = "#[local] Program Definition d := 0. Lemma a : A. Proof using x. t. Qed. Fact b : B. Proof I.
-            Instance c : C. Admitted. Remark e : let x := 0 in E. t. Theorem f : F. t. Defined.";
+            Instance c : C. Admitted. Let g := let x := 0 in x. Remark e : let x := 0 in E. t. Theorem f : F. t. Defined.";
         let script = Script::parse(text.into()).unwrap();
         let found: Vec<_> = script.named_blocks().map(|(name, block)| (name, block.body.len(), block.ending)).collect();
         use Ending::*;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proofmend_core::{Diagnostic, Edit, Event, Status, Stop};
+use proofmend_core::{Diagnostic, Edit, Status, Stop};
 
 use crate::board::{Board, Change};
 use crate::lexer;
@@ -149,10 +149,7 @@ pub fn settle(board: &Board, session: &mut Session, changes: Vec<Change>) -> Vec
     for (change, stop) in refused {
         if change.outcomes.is_empty() {
             let line = board.source.line(change.edit.as_ref().map_or(0, |edit| edit.range.start));
-            (board.job.report)(Event::Note(format!(
-                "{}:{line}: the proof is left out: {stop}",
-                board.source.path.display()
-            )));
+            board.note(format!("the proof at line {line} is left out: {stop}"));
         }
         for mut outcome in change.outcomes.clone() {
             if outcome.status == Status::Proved {

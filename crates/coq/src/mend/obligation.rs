@@ -85,6 +85,8 @@ struct Work<'a, 'p, 'j> {
     budget: Budget,
     /// The section variables of the theorem as the user left it.
     variables: Variables,
+    /// Whether `Default Proof Using` is set.
+    using_by_default: bool,
     found: Found,
 }
 
@@ -92,7 +94,7 @@ impl Work<'_, '_, '_> {
     fn declares_variables(&self) -> bool {
         let (script, block) = (self.open.script, &self.open.opened.block);
         let header = block.body.clone().next().map_or("", |first| script.sentence(first));
-        script::keyword(header) == "Proof" && lexer::names(header).any(|word| word == "using")
+        self.using_by_default || script::keyword(header) == "Proof" && lexer::names(header).any(|word| word == "using")
     }
 
     /// What a broken proof used is not known.
@@ -177,6 +179,8 @@ impl Work<'_, '_, '_> {
     /// Makes the next pass avoid what caused a flaw. Returns the reason for the user.
     fn avoid(&mut self, flaw: Flaw) -> Result<String, Stop> {
         let tactics: Vec<String> = self.found.values().flat_map(Tree::tactics).map(str::to_owned).collect();
+        let clear = self.variables.clear();
+        let is_clear = |tactic: &String| Some(tactic) == clear.as_ref();
         match flaw {
             Flaw::NewAxioms(axioms) => {
                 let mut names: Vec<&str> = tactics.iter().flat_map(|tactic| lexer::names(tactic).skip(1)).collect();
@@ -187,13 +191,16 @@ impl Work<'_, '_, '_> {
                 self.prover.banned.extend(if guilty.is_empty() { searching.collect() } else { guilty });
                 Ok(format!("the proof needs the axiom {}; `--prefer` with its name allows it", axioms.join(", ")))
             }
-            Flaw::Refused(message) if message.contains("not declared") => {
+            Flaw::Refused(message) if message.contains("not declared") && !tactics.iter().any(is_clear) => {
                 self.clear_first();
                 Ok(message)
             }
             Flaw::Refused(message) => {
-                let unusual: Vec<String> =
-                    tactics.iter().filter(|tactic| guide::label(tactic).is_none()).cloned().collect();
+                let unusual: Vec<String> = tactics
+                    .iter()
+                    .filter(|tactic| guide::label(tactic).is_none() && !is_clear(tactic))
+                    .cloned()
+                    .collect();
                 self.prover.banned.extend(if unusual.is_empty() {
                     tactics.last().cloned().into_iter().collect()
                 } else {
@@ -338,9 +345,19 @@ pub fn finish(
         .collect();
     let brief = Brief { theorem: name.clone(), hints, prefer: job.settings.prefer.clone(), sources };
     let prover = Prover::new(study, brief, *before, on_hard);
-    let mut work = Work { open, session, prover, budget, variables: Variables::default(), found: Found::default() };
+    let mut work = Work {
+        open,
+        session,
+        prover,
+        budget,
+        variables: Variables::default(),
+        using_by_default: false,
+        found: Found::default(),
+    };
     let mut run = || {
         work.variables = Variables::of(work.session, name)?;
+        let setting = work.session.query("Test Default Proof Using.").unwrap_or_default().concat();
+        work.using_by_default = setting.contains('"');
         work.prover.clear = work.variables.clear().filter(|_| work.declares_variables());
         work.recall(job)?.map_or_else(|| work.search(job), Ok)
     };

@@ -66,3 +66,11 @@ fn names_select_with_or_without_their_modules() {
     let report = folder.run("prove A.v --only M.l");
     assert!(report.lines.len() == 1 && report.get("l")["line"] == 1 && report.code == 0, "{report}");
 }
+
+#[test]
+fn a_fragment_that_runs_only_under_load_is_no_error() {
+    let main = "Section S. Variable n : nat.\nLoad part.\nLemma l : twice = n + n. Admitted.\nEnd S.\n";
+    let report = Folder::new(&[("A.v", main), ("part.v", "Definition twice := n + n.\n")]).run("prove .");
+    report.assert_is(&["l proved"]);
+    assert_has(&report.stderr, &["part.v", "skipped", "A.v"]);
+}
