@@ -85,7 +85,7 @@ struct Work<'a, 'p, 'j> {
     budget: Budget,
     /// The section variables of the theorem as the user left it.
     variables: Variables,
-    /// Whether `Default Proof Using` is set.
+    /// Whether `Default Proof Using` is set. It applies only to proofs that start with `Proof`.
     using_by_default: bool,
     found: Found,
 }
@@ -94,7 +94,8 @@ impl Work<'_, '_, '_> {
     fn declares_variables(&self) -> bool {
         let (script, block) = (self.open.script, &self.open.opened.block);
         let header = block.body.clone().next().map_or("", |first| script.sentence(first));
-        self.using_by_default || script::keyword(header) == "Proof" && lexer::names(header).any(|word| word == "using")
+        script::keyword(header) == "Proof"
+            && (self.using_by_default || lexer::names(header).any(|word| word == "using"))
     }
 
     /// What a broken proof used is not known.
@@ -137,7 +138,7 @@ impl Work<'_, '_, '_> {
         if !stuck.is_empty() {
             let partial = !anew && !broken && !layout.is_empty();
             return Ok((partial.then(|| layout.text()), stuck));
-        } else if anew || using.is_some() || block.body.is_empty() {
+        } else if using.is_some() || anew && !self.using_by_default {
             layout.add_header(using);
         }
         let old = script.sentence(block.proof().end - 1);

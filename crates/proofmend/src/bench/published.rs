@@ -21,7 +21,11 @@ impl Published {
     pub fn read(path: &Path, cases: &[Case]) -> Result<Self> {
         let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_path(path)?;
         let header = reader.headers()?.clone();
-        let column = |name| header.iter().position(|title| title == name).context(format!("it has no column `{name}`"));
+        let column = |name| {
+            header.iter().position(|title| title == name).context(format!(
+                "it has no column `{name}`; the first line must name the columns, with commas between them"
+            ))
+        };
         let (file, theorem) = (column("file")?, column("theorem")?);
         let rows: Vec<_> = reader.records().collect::<Result<_, _>>()?;
         let is_tool = |&index: &usize| {

@@ -60,7 +60,8 @@ Lemma b : P /\\ True. Proof using P. Admitted.\nEnd S.
 Section T. Variables (P : Prop) (p q : P).\nLemma a : P. Proof using p. Admitted.\nEnd T.\n";
     let (mended, _) = mend_with(text, "--timeout 1 --only b", &["b unproved"]);
     assert_eq!(mended, text);
-    let by_default = "Set Default Proof Using \"Type\".\nSection S. Variables (n : nat) (E : n + 0 = n).\nLemma l : n + 0 = n. Admitted.\nEnd S.\n";
+    let by_default = "Set Default Proof Using \"Type\".\nSection S. Variables (n : nat) (E : n + 0 = n).\nLemma l : n + 0 = n. Proof. Admitted.\nEnd S.\n";
+    mend(&by_default.replace("Proof. ", ""), &["l"]);
     assert!(!mend(&format!("{by_default}Check (l 0 : 0 = 0).\n"), &["l"]).contains("using"));
     let only_a = text.split_once("End S.\n").unwrap().1;
     assert_has(&mend(only_a, &["a"]), &["Proof using p."]);
