@@ -128,15 +128,14 @@ pub fn writes_files(sentence: &str) -> bool {
 
 /// Whether the sentence has an effect that outlasts a proof in which it stands.
 pub fn is_declaration(sentence: &str) -> bool {
-    let listed = DECLARATIONS.split(' ').any(|word| word == keyword(sentence));
-    listed || DEFINITIONS.contains(&keyword(sentence))
+    let keyword = keyword(sentence);
+    DECLARATIONS.split(' ').any(|word| word == keyword) || DEFINITIONS.contains(&keyword)
 }
 
 /// Whether the sentence is a tactic. Commands start with a capital, and so do a few tactics.
 pub fn is_tactic(sentence: &str) -> bool {
-    sentence.ends_with('.')
-        && !is_declaration(sentence)
-        && PROOF_COMMANDS.split(' ').all(|word| word != keyword(sentence))
+    let keyword = keyword(sentence);
+    sentence.ends_with('.') && !is_declaration(sentence) && PROOF_COMMANDS.split(' ').all(|word| word != keyword)
 }
 
 /// Whether a token gives up its goal.
@@ -195,6 +194,16 @@ impl Script {
             end -= 1;
         }
         Block { statement, body: statement + 1..end, ending }
+    }
+
+    /// The `Proof`, `Proof using` or `Proof with` that a block's proof starts with.
+    pub fn header(&self, block: &Block) -> Option<&str> {
+        block.body.clone().next().map(|first| self.sentence(first)).filter(|first| keyword(first) == "Proof")
+    }
+
+    /// The tactics of a block's proof.
+    pub fn tactics(&self, block: &Block) -> impl Iterator<Item = &str> {
+        block.body.clone().map(|index| self.sentence(index)).filter(|sentence| is_tactic(sentence))
     }
 
     /// The bytes from the end of a block's statement to the end of its proof.

@@ -144,7 +144,7 @@ impl<'j> Study<'j> {
         if grew {
             let mut premises = Premises::default();
             premises.extend(listings.iter().flatten().flatten());
-            self.knowledge.library = Arc::new(premises);
+            self.knowledge.library = premises;
         }
         Ok(())
     }

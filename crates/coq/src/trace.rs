@@ -106,7 +106,7 @@ pub fn tactic_of(sentence: &str, with: Option<&str>) -> (usize, String) {
 
 /// The tactic that a block's `Proof with` names.
 pub fn default_tactic(script: &Script, block: &Block) -> Option<String> {
-    let header = block.body.clone().next().map(|first| lexer::squeeze(script.sentence(first)))?;
+    let header = lexer::squeeze(script.header(block)?);
     let tactic = header.strip_prefix("Proof with")?.trim_end_matches('.').trim();
     Some(tactic.to_owned())
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use proofmend_core::{Diagnostic, Event, Job, Outcome, Source, Stop, Training};
 use proofmend_learn::{Answer, Chooser, Question, Trainer, best};
 use proofmend_run::{Key, Pool, interrupt, thread_cpu};
@@ -34,7 +34,7 @@ fn examples(trace: &Trace, around: &Surroundings, random: &mut fastrand::Rng) ->
     let mut library = Premises::default();
     library.extend(&around.library);
     let order = trace.proofs.iter().enumerate().map(|(number, proof)| (guide::key(&proof.name), number)).collect();
-    let mut knowledge = Knowledge { library: Arc::new(library), order, ..Knowledge::default() };
+    let mut knowledge = Knowledge { library, order, ..Knowledge::default() };
     let (mut examples, mut listings, mut listed) = (Vec::new(), around.local.iter(), 0);
     for (number, proof) in trace.proofs.iter().enumerate() {
         if number >= listed
@@ -106,11 +106,10 @@ fn accuracy(chooser: &Chooser, examples: &[Example]) -> String {
     )
 }
 
-/// Trains, and writes the model after each pass. Replays and passes are kept in the store, so a
+/// Trains, and writes the model at the end. Replays and passes are kept in the store, so a
 /// run that was stopped goes on where it was.
 pub fn learn(sources: Vec<Source>, job: &Job, training: &Training) -> Result<()> {
     let (install, base) = (Install::find()?, Model::load(job.settings.model.as_deref())?);
-    std::fs::create_dir_all(&training.out).with_context(|| format!("cannot create {}", training.out.display()))?;
     let note = |text: String| (job.report)(Event::Note(text));
     let (spent, lessons) = (Mutex::new(Duration::ZERO), Mutex::new(Vec::new()));
     let pool = Pool::new(training.jobs);

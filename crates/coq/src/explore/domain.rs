@@ -53,9 +53,9 @@ pub struct Place {
 }
 
 impl Place {
-    /// The goal with this number in the state where the search starts.
-    pub fn root(goal: usize) -> Self {
-        Self { state: Rc::default(), goals: goal..goal + 1, rest: 0, arrival: (None, None), shown: Cell::default() }
+    /// The only goal of the state where the search starts.
+    pub fn root() -> Self {
+        Self { state: Rc::default(), goals: 1..2, rest: 0, arrival: (None, None), shown: Cell::default() }
     }
 }
 

@@ -8,7 +8,7 @@ use proofmend_search::Search;
 use super::batch;
 use super::domain::{Experience, Explorer, Place};
 use super::shrink::Shrinker;
-use super::tree::Tree;
+use super::tree::{STEP_LIMIT, Tree};
 use crate::guide::{self, Brief, Goal};
 use crate::lexer;
 use crate::session::{Mark, Session};
@@ -20,8 +20,6 @@ const GLIMPSE: Duration = Duration::from_millis(120);
 /// The share of a budget that may go into reading libraries and earlier proofs.
 const PREPARATION: f32 = 0.35;
 const SHRINKING: Duration = Duration::from_millis(250);
-/// The least time that a step of a found proof gets when it is run again.
-const STEP_LIMIT: Duration = Duration::from_secs(10);
 
 /// The decision procedures for which a `Require` may be added, and their modules.
 const MODULES: &[(&str, &str)] = &[("lia", "Lia"), ("nia", "Lia"), ("lra", "Lra"), ("nra", "Lra")];
@@ -57,11 +55,11 @@ pub struct Prover<'a, 'j> {
 /// shelf, and makes no unguarded recursive call.
 fn closes(session: &mut Session, goal: usize, tree: &Tree, accept: Accept) -> Result<bool, Stop> {
     let (start, before) = (session.mark(), session.after("Unshelve.", Session::count_goals)?);
-    let mut good = session.accepts(&format!("{goal}: {{"), STEP_LIMIT)?;
-    for tactic in tree.tactics() {
-        good = good && session.accepts(&format!("1: ( {tactic} )."), STEP_LIMIT)?;
+    let mut good = true;
+    for sentence in tree.sentences(goal) {
+        good = good && session.accepts(&sentence, STEP_LIMIT)?;
     }
-    good = good && session.accepts("}", STEP_LIMIT)? && session.after("Unshelve.", Session::count_goals)? < before;
+    good = good && session.after("Unshelve.", Session::count_goals)? < before;
     good = good && session.accepts("Guarded.", STEP_LIMIT)? && accept(session)?;
     session.seek(start);
     Ok(good)
@@ -215,7 +213,7 @@ impl<'a, 'j> Prover<'a, 'j> {
         let start = session.mark();
         self.isolate(session, goal)?;
         self.experience.runner.unknown = self.banned.iter().cloned().collect();
-        let mut search = Search::new(Place::root(1));
+        let mut search = Search::new(Place::root());
         let mut experience = std::mem::take(&mut self.experience);
         let guide = (&self.study.knowledge, &self.brief, &self.study.model.chooser);
         let mut explorer = Explorer::new(session, &mut experience, guide, budget);

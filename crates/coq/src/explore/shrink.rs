@@ -5,13 +5,12 @@ use std::time::Duration;
 use proofmend_core::{Budget, Stop};
 
 use super::batch::{Attempt, Runner, Trial};
-use super::tree::Tree;
+use super::tree::{STEP_LIMIT, Tree};
 use crate::lexer;
 use crate::session::Session;
 
 /// A variant that takes longer than this is no improvement.
 const SLICE: Duration = Duration::from_millis(60);
-const STEP_LIMIT: Duration = Duration::from_secs(10);
 
 /// Wordings that the search needs, and the plainer ones that often do as well.
 const PLAINER: &[(&str, &str)] = &[

@@ -1,6 +1,11 @@
 //! A proof as a tree of tactics, and the ways to write it down.
 
+use std::time::Duration;
+
 use crate::lexer;
+
+/// The time that a step of a found proof gets when it is run again.
+pub const STEP_LIMIT: Duration = Duration::from_secs(10);
 
 /// A tactic, and the proofs of the goals that it leaves.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,6 +34,12 @@ impl Tree {
     /// Its tactics, each ahead of its children's.
     pub fn tactics(&self) -> Vec<&str> {
         [self.tactic.as_str()].into_iter().chain(self.children.iter().flat_map(Self::tactics)).collect()
+    }
+
+    /// The sentences that run the proof on the goal with this number.
+    pub fn sentences(&self, goal: usize) -> Vec<String> {
+        let steps = self.tactics().into_iter().map(|tactic| format!("1: ( {tactic} )."));
+        [format!("{goal}: {{")].into_iter().chain(steps).chain(["}".into()]).collect()
     }
 
     /// Whether some step leaves several goals.

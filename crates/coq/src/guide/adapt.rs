@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Knowledge;
 use super::goal::{Goal, declared};
 use super::memory::Remembered;
 use super::term::{FORALL, Sub, Term, symbol};
-use super::{Knowledge, key};
 use crate::lexer;
 
 /// A hypothesis that is less like the old one than this does not stand in for it.
@@ -49,8 +49,7 @@ fn analogue(name: &str, changes: &[(&str, &str)], knowledge: &Knowledge) -> Opti
     let swap = |part| changes.iter().find(|(old, _)| *old == part).map_or(part, |(_, new)| *new);
     let all = base.split('_').map(swap).collect::<Vec<_>>().join("_");
     let each = changes.iter().filter(|(old, _)| old.len() > 1).map(|(old, new)| base.replace(old, new));
-    let exists =
-        |other: &String| other != base && (knowledge.local.has(key(other)) || knowledge.library.has(key(other)));
+    let exists = |other: &String| other != base && knowledge.has_lemma(other);
     std::iter::once(all).chain(each).find(exists).map(|base| format!("{path}{base}"))
 }
 
@@ -106,8 +105,9 @@ pub fn adapt(remembered: &Remembered, goal: &Goal, theorem: &str, knowledge: &Kn
     for (old, new) in pairs.values().filter(|(old, new)| old.arity() > 0 && old.head() != new.head()) {
         changes.extend(differences(old.name(), new.name()));
     }
-    let is_lemma = |name: &str| knowledge.local.has(key(name)) || knowledge.library.has(key(name));
-    let analogous = lexer::rename(&renamed, |name| is_lemma(name).then(|| analogue(name, &changes, knowledge))?);
+
+    let analogous =
+        lexer::rename(&renamed, |name| knowledge.has_lemma(name).then(|| analogue(name, &changes, knowledge))?);
     [literal.then(|| step.tactic.clone()), possible.then_some(renamed), possible.then_some(analogous)]
 }
 

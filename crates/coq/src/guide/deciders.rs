@@ -1,4 +1,4 @@
-//! Coq's decision procedures: when each is worth a try, and how long it tends to take.
+//! Coq's decision procedures: when each is worth a try.
 
 use std::ops::BitOrAssign;
 

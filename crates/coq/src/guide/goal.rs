@@ -66,8 +66,11 @@ impl Goal {
         for sub in term.all().take(400) {
             let head = mix(salt, self.shape(sub));
             features.push(head);
-            features
-                .extend(sub.children().enumerate().map(|(place, child)| mix(head + place as u32, self.shape(child))));
+            features.extend(
+                sub.children()
+                    .enumerate()
+                    .map(|(place, child)| mix(head.wrapping_add(place as u32), self.shape(child))),
+            );
         }
     }
 

@@ -17,8 +17,6 @@ mod rule;
 mod stem;
 mod term;
 
-use std::sync::Arc;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use deciders::Theories;
@@ -36,7 +34,7 @@ pub struct Knowledge {
     /// The file's own lemmas.
     pub local: Premises,
     /// The lemmas of the loaded libraries.
-    pub library: Arc<Premises>,
+    pub library: Premises,
     /// The steps of the file's earlier proofs, and those of the project's files that it imports.
     pub memories: [Memory; 2],
     /// The number of each of the file's proofs, by [`key`].
@@ -45,6 +43,13 @@ pub struct Knowledge {
     pub now: usize,
     /// The file's admitted lemmas, by [`key`].
     pub admitted: FxHashSet<u32>,
+}
+
+impl Knowledge {
+    /// Whether the file or a library has a lemma of this name.
+    fn has_lemma(&self, name: &str) -> bool {
+        self.local.has(key(name)) || self.library.has(key(name))
+    }
 }
 
 /// Stands for a name however it is qualified.

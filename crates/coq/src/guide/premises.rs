@@ -1,4 +1,4 @@
-//! Premise selection: from every lemma in scope to the hundred that the predictor looks at.
+//! Premise selection: from every lemma in scope to the few that the predictor looks at.
 
 use std::num::NonZeroU32;
 

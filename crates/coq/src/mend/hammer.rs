@@ -2,18 +2,16 @@
 
 use proofmend_core::{Budget, Effort, Job, Stop};
 
-use super::obligation::{Open, Verdict, remember};
-use crate::script;
+use super::obligation::{Open, Verdict, remember, stored};
+
 use crate::session::{Failure, Recover, Session};
 
 fn attempt(open: &Open, session: &mut Session, job: &Job) -> Result<Verdict, Stop> {
     let (script, block) = (open.script, &open.opened.block);
     session.seek(open.opened.before + 1);
-    let header = block.body.clone().next().map(|first| script.sentence(first));
-    header
-        .filter(|header| script::keyword(header) == "Proof")
-        .into_iter()
-        .try_for_each(|header| session.run(header))?;
+    if let Some(header) = script.header(block) {
+        session.run(header)?;
+    }
     session.run("Set Printing Notations.")?;
     session.run("From Hammer Require Import Hammer.")?;
 
@@ -36,9 +34,8 @@ fn attempt(open: &Open, session: &mut Session, job: &Job) -> Result<Verdict, Sto
 
 /// Runs `hammer` on an obligation, unless the store knows how that ends.
 pub fn hammer(open: &Open, session: &mut Session, job: &Job) -> Verdict {
-    let stored = job.store.attempt(open.key, job.settings.timeout.as_secs_f64()).ok().flatten();
-    if let Some(verdict) = stored.and_then(|attempt| serde_json::from_str::<Verdict>(&attempt.result).ok()) {
-        return Verdict { stored: Some(verdict.effort), ..verdict };
+    if let Some(verdict) = stored(open, job) {
+        return verdict;
     }
     let verdict = attempt(open, session, job).unwrap_or_else(Verdict::stopped);
     remember(open, &verdict, job);

@@ -113,9 +113,7 @@ impl Mender<'_, '_, '_> {
         }
         match result {
             Ok(tree) => {
-                self.session.run(&format!("{goal}: {{"))?;
-                tree.tactics().iter().try_for_each(|tactic| self.session.run(&format!("1: ( {tactic} ).")))?;
-                self.session.run("}")?;
+                tree.sentences(goal).iter().try_for_each(|sentence| self.session.run(sentence))?;
                 self.found.insert(place, tree.clone());
                 Ok(Some(tree))
             }

@@ -121,8 +121,8 @@ impl<'s> Layout<'s> {
     }
 
     /// Whether the proof starts with `Proof`, `Proof using` or `Proof with`.
-    pub fn has_header(&self) -> bool {
-        self.block.body.clone().next().is_some_and(|first| script::keyword(self.script.sentence(first)) == "Proof")
+    fn has_header(&self) -> bool {
+        self.script.header(self.block).is_some()
     }
 
     /// Starts the proof with `Proof`, and with `using` these section variables if any are given.

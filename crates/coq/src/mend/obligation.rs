@@ -92,10 +92,8 @@ struct Work<'a, 'p, 'j> {
 
 impl Work<'_, '_, '_> {
     fn declares_variables(&self) -> bool {
-        let (script, block) = (self.open.script, &self.open.opened.block);
-        let header = block.body.clone().next().map_or("", |first| script.sentence(first));
-        script::keyword(header) == "Proof"
-            && (self.using_by_default || lexer::names(header).any(|word| word == "using"))
+        let header = self.open.script.header(&self.open.opened.block);
+        header.is_some_and(|header| self.using_by_default || lexer::names(header).any(|word| word == "using"))
     }
 
     /// What a broken proof used is not known.
@@ -123,8 +121,8 @@ impl Work<'_, '_, '_> {
         let mut mender =
             Mender { session, prover, script, block, layout, budget, holes, found, stuck, broken, ordinals };
         if anew {
-            if mender.layout.has_header() {
-                mender.session.run(script.sentence(block.body.start))?;
+            if let Some(header) = script.header(block) {
+                mender.session.run(header)?;
             }
             mender.layout.clear(self.open.hidden);
         } else if !mender.body()? {
@@ -166,6 +164,13 @@ impl Work<'_, '_, '_> {
             Err(flaw) => Err(flaw),
             Ok(assumes) => Ok((assumes, Variables::of(self.session, name)?)),
         })
+    }
+
+    /// Runs a proof that stays admitted. Returns its section variables, if Coq accepts it.
+    fn check_partial(&mut self, text: &str, imports: &[String]) -> Result<Option<Variables>, Stop> {
+        let Open { script, opened: Opened { block, before, name }, .. } = self.open;
+        let replayed = verify::replay(self.session, *before, imports, script.sentence(block.statement), text)?;
+        replayed.is_ok().then(|| Variables::of(self.session, name)).transpose()
     }
 
     /// Puts a `clear` of the unused section variables in front of every proof found.
@@ -239,10 +244,8 @@ impl Work<'_, '_, '_> {
 
     fn search(&mut self, job: &Job) -> Result<Verdict, Stop> {
         let Open { script, opened: Opened { block, .. }, broken, hidden, .. } = *self.open;
-        let steps =
-            || block.body.clone().map(|index| script.sentence(index)).filter(|sentence| script::is_tactic(sentence));
-        let mut anew = hidden || steps().next().is_none();
-        let admits = steps().flat_map(lexer::names).filter(|word| script::is_admit(word)).count();
+        let mut anew = hidden || script.tactics(block).next().is_none();
+        let admits = script.tactics(block).flat_map(lexer::names).filter(|word| script::is_admit(word)).count();
         // A broken step may be the fault of earlier ones, so some time is kept to start over.
         let (mut holes, mut share) = if anew { (1, 1.0) } else { (admits.max(1), if broken { 0.7 } else { 1.0 }) };
         let (mut verdict, mut rejection) = (Verdict::default(), None);
@@ -281,13 +284,11 @@ impl Work<'_, '_, '_> {
         }
         let mut stuck = verdict.stuck.take().unwrap_or(Stuck { sentence: 0, goal: None, stop: Stop::Exhausted });
         stuck.stop = rejection.unwrap_or(stuck.stop);
-        let Opened { before, .. } = self.open.opened;
         if let Some(text) = &verdict.text {
-            let checked =
-                verify::replay(self.session, *before, &verdict.imports, script.sentence(block.statement), text)?;
-            let variables = Variables::of(self.session, &self.open.opened.name)?;
-            verdict.retyped = checked.is_ok() && self.is_retyped(&variables);
-            verdict.text.take_if(|_| checked.is_err());
+            match self.check_partial(text, &verdict.imports)? {
+                Some(variables) => verdict.retyped = self.is_retyped(&variables),
+                None => verdict.text = None,
+            }
         }
         verdict.imports.retain(|_| verdict.text.is_some());
         Ok(Verdict { stuck: Some(stuck), ..verdict })
@@ -295,29 +296,13 @@ impl Work<'_, '_, '_> {
 
     /// A stored verdict, if its text still checks.
     fn recall(&mut self, job: &Job) -> Result<Option<Verdict>, Stop> {
-        let attempt = job.store.attempt(self.open.key, job.settings.timeout.as_secs_f64()).ok().flatten();
-        let Some(mut verdict) = attempt.and_then(|attempt| serde_json::from_str::<Verdict>(&attempt.result).ok())
-        else {
-            return Ok(None);
-        };
-        verdict.stored = Some(verdict.effort);
+        let Some(verdict) = stored(self.open, job) else { return Ok(None) };
         let Some(text) = &verdict.text else { return Ok(Some(verdict)) };
-        let Opened { block, before, name } = self.open.opened;
         self.prover.imports.clone_from(&verdict.imports);
         let checked = if verdict.stuck.is_none() {
             self.check(text, job)?.ok()
-        } else if verify::replay(
-            self.session,
-            *before,
-            &verdict.imports,
-            self.open.script.sentence(block.statement),
-            text,
-        )?
-        .is_ok()
-        {
-            Some((Vec::new(), Variables::of(self.session, name)?))
         } else {
-            None
+            self.check_partial(text, &verdict.imports)?.map(|variables| (Vec::new(), variables))
         };
         self.prover.imports.clear();
 
@@ -338,9 +323,9 @@ pub fn finish(
     let (own_start, start) = (thread_cpu(), Budget::start(job.settings.timeout, session.cpu()));
     let budget = start.share(SEARCH_SHARE, session.cpu());
     let with = trace::default_tactic(open.script, block);
-    let old =
-        block.body.clone().map(|index| open.script.sentence(index)).filter(|sentence| script::is_tactic(sentence));
-    let hints = old
+    let hints = open
+        .script
+        .tactics(block)
         .filter(|_| open.broken && !open.hidden)
         .map(|sentence| trace::tactic_of(sentence, with.as_deref()).1)
         .collect();
@@ -369,6 +354,13 @@ pub fn finish(
         Effort { attempts: work.prover.attempts(), cpu_s, own_cpu_s: (thread_cpu() - own_start).as_secs_f64() };
     remember(open, &verdict, job);
     verdict
+}
+
+/// The stored verdict that a search with this budget could not better. It is not checked again here.
+pub(super) fn stored(open: &Open, job: &Job) -> Option<Verdict> {
+    let attempt = job.store.attempt(open.key, job.settings.timeout.as_secs_f64()).ok()??;
+    let verdict: Verdict = serde_json::from_str(&attempt.result).ok()?;
+    Some(Verdict { stored: Some(verdict.effort), ..verdict })
 }
 
 /// Adds a fresh verdict to the store, unless it says nothing about the obligation.
