@@ -33,7 +33,7 @@ impl<'a> Lane<'a> {
         let Board { file, run, job, .. } = board;
         let (study, settings) = (Study::new(file, &run.install, &run.model, job), &job.settings);
         let context = Key::of(&(
-            (env!("CARGO_PKG_VERSION"), &run.install.version, run.model.id, &file.project),
+            (env!("CARGO_PKG_VERSION"), &run.install.version, run.sources.map(|_| run.model.id), &file.project),
             (&settings.method, &settings.prefer, settings.redo),
         ));
         Self { board, session: file.session(), study, context, digested: 0, earlier: Vec::new(), on_hard }

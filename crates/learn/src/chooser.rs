@@ -4,22 +4,22 @@
 //! the actions from the situation, another scores each argument for each action that can take it,
 //! and a single softmax spans all pairs. So a well-fitting argument also makes its action likelier.
 
-use half::f16;
-use half::slice::HalfFloatSliceExt;
 use serde::{Deserialize, Serialize};
 
-const WIDTH: usize = 32;
-const FEATURES: usize = 1 << 15;
+use crate::rows::{Row, Rows, WIDTH, add_scaled, dot, rectify};
+
+/// How many features there are.
+pub const FEATURES: usize = 1 << 15;
 /// An argument names the actions that can take it in the bits of one word.
 pub const MAX_ACTIONS: usize = 64;
 /// The share of a situation's features that each training step hides.
 const DROPOUT: f32 = 0.25;
 
-type Row = [f32; WIDTH];
+
 
 /// A row of an embedding table.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Feature(u16);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Feature(pub(crate) u16);
 
 impl Feature {
     /// The feature for a well-mixed hash.
@@ -69,49 +69,14 @@ pub struct Answer {
 /// Every answer with its probability: first each bare action, then the pairs by argument.
 pub type Odds = Vec<(f32, Answer)>;
 
-/// Embeddings, then one output row for each action; kept on disk at half precision.
+/// Embeddings, then one output row for each action.
 #[derive(Clone, Serialize, Deserialize)]
-#[serde(into = "Vec<u8>", try_from = "Vec<u8>")]
-struct Layer(Vec<Row>);
-
-impl From<Layer> for Vec<u8> {
-    fn from(layer: Layer) -> Self {
-        layer.0.as_flattened().iter().flat_map(|&weight| f16::from_f32(weight).to_le_bytes()).collect()
-    }
-}
-
-impl TryFrom<Vec<u8>> for Layer {
-    type Error = &'static str;
-
-    fn try_from(bytes: Vec<u8>) -> Result<Self, Self::Error> {
-        let halves: Vec<f16> = bytes.as_chunks().0.iter().map(|&pair| f16::from_le_bytes(pair)).collect();
-        if halves.len() != (FEATURES + MAX_ACTIONS) * WIDTH || !halves.iter().all(|weight| weight.is_finite()) {
-            return Err("the weights are damaged");
-        }
-        let mut rows = vec![[0.0; WIDTH]; FEATURES + MAX_ACTIONS];
-        halves.convert_to_f32_slice(rows.as_flattened_mut());
-        Ok(Self(rows))
-    }
-}
-
-fn dot(a: &Row, b: &Row) -> f32 {
-    let mut lanes = [0.0; 8];
-    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
-        (0..8).for_each(|lane| lanes[lane] += a[lane] * b[lane]);
-    }
-    lanes.iter().sum()
-}
-
-fn add_scaled(sum: &mut Row, scale: f32, row: &Row) {
-    sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += scale * value);
-}
+struct Layer(Rows);
 
 impl Layer {
     /// Embeddings start at zero, so that a feature never seen has no effect.
     fn new(random: &mut fastrand::Rng) -> Self {
-        let mut rows = vec![[0.0; WIDTH]; FEATURES];
-        rows.extend((0..MAX_ACTIONS).map(|_| std::array::from_fn(|_| 0.4 * (random.f32() - 0.5))));
-        Self(rows)
+        Self(Rows::new(FEATURES, MAX_ACTIONS, 0.2, random))
     }
 
     fn hidden(&self, features: &[Feature]) -> Row {
@@ -140,9 +105,13 @@ impl Chooser {
         Self { actions: actions as u8, layers: [Layer::new(&mut random), Layer::new(&mut random)] }
     }
 
-    /// The number of actions.
-    pub fn actions(&self) -> usize {
+    fn actions(&self) -> usize {
         self.actions.into()
+    }
+
+    /// Whether a network that was read has this many actions, and all its weights.
+    pub fn is_whole(&self, actions: usize) -> bool {
+        self.actions() == actions && self.layers.iter().all(|layer| layer.0.len() == FEATURES + MAX_ACTIONS)
     }
 
     /// The probability of every answer.
@@ -190,11 +159,7 @@ impl Trainer {
     }
 
     fn descend(&mut self, layer: usize, rows: impl Iterator<Item = usize>, gradient: &Row, rate: f32) {
-        let square = dot(gradient, gradient) / WIDTH as f32;
-        for row in rows {
-            self.squares[layer][row] += square;
-            add_scaled(&mut self.chooser.layers[layer].0[row], -rate / self.squares[layer][row].sqrt(), gradient);
-        }
+        self.chooser.layers[layer].0.descend(&mut self.squares[layer], rows.map(|row| (row, 1.0)), gradient, rate);
     }
 
     /// Passes the errors of some actions down to the features that made `hidden`.
@@ -204,7 +169,7 @@ impl Trainer {
             add_scaled(&mut gradient, error, self.chooser.layers[layer].output(action));
             self.descend(layer, [FEATURES + action].into_iter(), &hidden.map(|value| value * error), rate);
         }
-        gradient.iter_mut().zip(hidden).for_each(|(slope, &value)| *slope = if value > 0.0 { *slope } else { 0.0 });
+        rectify(&mut gradient, hidden);
         self.descend(layer, features.iter().map(|feature| feature.0 as usize), &gradient, rate);
     }
 

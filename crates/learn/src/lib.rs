@@ -1,8 +1,19 @@
-//! Sparse networks, nearest neighbours and model files. Nothing here knows a prover.
+//! Networks and their training, nearest neighbours and model files. Nothing here knows a prover.
 
+mod autoencoder;
 mod chooser;
 pub mod file;
 mod index;
+mod lstm;
+mod pretrain;
+mod reinforce;
+mod rows;
+mod valuer;
 
-pub use chooser::{Answer, Chooser, Feature, MAX_ACTIONS, Odds, Question, Trainer};
+pub use autoencoder::{Autoencoder, CODE_WIDTH, Encoder, Fit, TOKENS};
+pub use chooser::{Answer, Chooser, FEATURES, Feature, MAX_ACTIONS, Odds, Question, Trainer};
 pub use index::{Index, best};
+pub use pretrain::{Trial, pretrain};
+pub use reinforce::{Exchange, Experience, Learner, Progress, State};
+pub use rows::sigmoid;
+pub use valuer::{Input, Valuer, ValuerTrainer, cross_entropy};
