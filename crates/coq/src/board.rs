@@ -9,11 +9,12 @@ use proofmend_core::{Diagnostic, Edit, Event, Job, Outcome, Selection, Source, S
 use proofmend_run::{Pool, interrupt};
 
 use crate::corpus::File;
-use crate::guide::{Model, Sources};
+use crate::guide::Model;
 use crate::install::Install;
 use crate::lane::Lane;
 use crate::lexer;
 use crate::mend::Verdict;
+use crate::method::Setup;
 use crate::script::{self, Ending};
 use crate::settle;
 
@@ -21,10 +22,10 @@ use crate::settle;
 pub struct Run {
     /// Coq.
     pub install: Install,
-    /// The predictor.
+    /// The models.
     pub model: Model,
-    /// The sources of candidates; none when the peer runs instead.
-    pub sources: Option<Sources>,
+    /// The method; none when the peer runs instead.
+    pub setup: Option<Setup>,
 }
 
 /// An edit, and the reports that depend on it.
@@ -213,10 +214,10 @@ impl<'a> Board<'a> {
     /// Keeps a change for the check of the whole file, and reports what need not wait for that.
     pub fn post(&self, sentence: usize, mut change: Change) {
         change.unpinned.take_if(|_| self.is_benchmark());
-        if !change.risky && change.unpinned.is_none() || self.run.sources.is_none() {
+        if !change.risky && change.unpinned.is_none() || self.run.setup.is_none() {
             change.outcomes.drain(..).for_each(|outcome| self.report(outcome));
         }
-        if change.edit.is_some() && self.run.sources.is_some() {
+        if change.edit.is_some() && self.run.setup.is_some() {
             self.progress.lock().unwrap().changes.insert(sentence, change);
         }
     }

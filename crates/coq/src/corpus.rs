@@ -8,7 +8,7 @@ use proofmend_core::{Diagnostic, Job, Source, Stop};
 use proofmend_run::Key;
 
 use crate::install::Install;
-use crate::lesson::{self, Surroundings};
+use crate::lesson::{self, Lesson};
 use crate::project::Project;
 use crate::script::{self, Script};
 use crate::session::{Launch, Session};
@@ -63,8 +63,8 @@ impl File {
         })
     }
 
-    /// A trace only guides the search, so one made against older dependencies does no harm.
-    fn key(&self, part: &str) -> Key {
+    /// The key of something that is recorded from the file. That only guides the search, so one made against older dependencies does no harm.
+    pub fn key(&self, part: &str) -> Key {
         Key::of(&(part, TRACE_FORMAT, &self.version, &self.script.text))
     }
 
@@ -84,23 +84,23 @@ impl File {
     }
 
     /// What `learn` needs, from the store if it is there.
-    pub fn stored_lesson(&self, job: &Job) -> Option<(Trace, Surroundings)> {
+    pub fn stored_lesson(&self, job: &Job) -> Option<Lesson> {
         let trace = self.stored_trace(job).filter(|trace| trace.cut_after.is_none())?;
-        Some((trace, job.store.artifact(self.key("surroundings"))?))
+        Some(Lesson { trace, around: job.store.artifact(self.key("surroundings"))? })
     }
 
     /// Replays the file for `learn`. Adds Coq's time to `cpu`.
-    pub fn lesson(&self, job: &Job, cpu: &mut Duration) -> Result<(Trace, Surroundings), Stop> {
+    pub fn lesson(&self, job: &Job, cpu: &mut Duration) -> Result<Lesson, Stop> {
         let mut session = self.session();
         let lesson = lesson::study(&mut session, &self.script);
         *cpu += session.cpu();
-        let (trace, around) = lesson?;
+        let Lesson { trace, around } = lesson?;
         // The cause of a fault may lie in another file, and be mended by the next run.
         if trace.fault.is_none() {
             keep(job, self.key("trace"), &trace);
             keep(job, self.key("surroundings"), &around);
         }
-        Ok((trace, around))
+        Ok(Lesson { trace, around })
     }
 }
 

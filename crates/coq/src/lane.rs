@@ -32,8 +32,10 @@ impl<'a> Lane<'a> {
     pub fn new(board: &'a Board<'a>, on_hard: &'a dyn Fn(usize)) -> Self {
         let Board { file, run, job, .. } = board;
         let (study, settings) = (Study::new(file, &run.install, &run.model, job), &job.settings);
+        // The peer uses no model, and only the paper's searches have a shape.
+        let guidance = run.setup.map(|setup| (run.model.ids, setup.order.map(|_| settings.shape)));
         let context = Key::of(&(
-            (env!("CARGO_PKG_VERSION"), &run.install.version, run.sources.map(|_| run.model.id), &file.project),
+            (env!("CARGO_PKG_VERSION"), &run.install.version, guidance, &file.project),
             (&settings.method, &settings.prefer, settings.redo),
         ));
         Self { board, session: file.session(), study, context, digested: 0, earlier: Vec::new(), on_hard }
@@ -127,10 +129,8 @@ impl<'a> Lane<'a> {
             earlier: &self.earlier,
             key,
         };
-        Ok(match run.sources {
-            Some(sources) => {
-                mend::finish(&open, &mut self.session, &mut self.study, sources, job, &|| (self.on_hard)(at))
-            }
+        Ok(match run.setup {
+            Some(setup) => mend::finish(&open, &mut self.session, &mut self.study, setup, job, &|| (self.on_hard)(at)),
             None => mend::hammer(&open, &mut self.session, job),
         })
     }
@@ -255,6 +255,8 @@ impl<'a> Lane<'a> {
             assumes: verdict.assumes.clone(),
             stop: verdict.stuck.as_ref().map(|stuck| stuck.stop.clone()),
             goal: verdict.stuck.as_ref().and_then(|stuck| stuck.goal.clone()),
+            furthest: verdict.stuck.as_ref().and_then(|stuck| stuck.furthest.clone()),
+            pictures: verdict.pictures.clone(),
             diagnostic,
             ..Outcome::new(&opened.name, file.span(at).start, status)
         }

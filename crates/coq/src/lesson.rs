@@ -5,6 +5,7 @@ use std::time::Duration;
 use proofmend_core::Stop;
 use serde::{Deserialize, Serialize};
 
+use crate::guide::{self, Knowledge, Premises};
 use crate::scope::{self, Statement};
 use crate::script::Script;
 use crate::session::Session;
@@ -23,8 +24,50 @@ pub struct Surroundings {
     pub local: Vec<(usize, Vec<Statement>)>,
 }
 
+/// A file's proofs and lemmas.
+pub struct Lesson {
+    /// The proofs.
+    pub trace: Trace,
+    /// The lemmas.
+    pub around: Surroundings,
+}
+
+/// What a search would have known at each proof of a lesson, in their order.
+pub struct Recollection<'l> {
+    lesson: &'l Lesson,
+    knowledge: Knowledge,
+    /// The listing that the file's own lemmas are from.
+    listing: Option<usize>,
+}
+
+impl Lesson {
+    /// The knowledge at the top of the file.
+    pub fn recollection(&self) -> Recollection<'_> {
+        let order = self.trace.proofs.iter().enumerate().map(|(number, proof)| (guide::key(&proof.name), number));
+        let mut knowledge = Knowledge { order: order.collect(), ..Knowledge::default() };
+        knowledge.library.extend(&self.around.library);
+        Recollection { lesson: self, knowledge, listing: None }
+    }
+}
+
+impl Recollection<'_> {
+    /// The knowledge before the proof with this number, which is no lower than the last asked for.
+    pub fn before(&mut self, number: usize) -> &Knowledge {
+        let (Lesson { trace, around }, knowledge) = (self.lesson, &mut self.knowledge);
+        trace.proofs[knowledge.now..number].iter().for_each(|proof| knowledge.memories[0].add(proof));
+        knowledge.now = number;
+        if let Some(listing) = around.local.iter().position(|(proofs, _)| number < *proofs)
+            && self.listing.replace(listing) != Some(listing)
+        {
+            knowledge.local = Premises::default();
+            knowledge.local.extend(&around.local[listing].1);
+        }
+        knowledge
+    }
+}
+
 /// Replays a whole file.
-pub fn study(session: &mut Session, script: &Script) -> Result<(Trace, Surroundings), Stop> {
+pub fn study(session: &mut Session, script: &Script) -> Result<Lesson, Stop> {
     let mut around = Surroundings::default();
     let mut list_local = |session: &mut Session, proofs: usize| {
         if proofs > around.local.last().map_or(0, |(before, _)| *before) {
@@ -39,5 +82,5 @@ pub fn study(session: &mut Session, script: &Script) -> Result<(Trace, Surroundi
         around.library = scope::statements_inside(session, session.mark(), &libraries, session.command_timeout())?
             .unwrap_or_default();
     }
-    Ok((trace, around))
+    Ok(Lesson { trace, around })
 }

@@ -15,6 +15,7 @@ mod lane;
 mod lesson;
 mod lexer;
 mod mend;
+mod method;
 mod project;
 mod scope;
 mod script;
@@ -32,22 +33,9 @@ use proofmend_core::{Job, Language, Method, Obligation, Source, Tool, Training};
 use proofmend_run::Pool;
 
 use board::{Board, Run};
-use guide::{Model, Sources};
+use guide::Model;
 use install::Install;
-
-/// Each method with its sources of candidates; the peer has none.
-const METHODS: &[(&str, &str, Option<Sources>)] = &[
-    ("default", "all four sources of candidates", Some(Sources::ALL)),
-    ("no-predictor", "without the trained predictor", Some(Sources { predictor: false, ..Sources::ALL })),
-    ("no-neighbours", "without earlier proofs as a source", Some(Sources { neighbours: false, ..Sources::ALL })),
-    ("no-premises", "without premise selection", Some(Sources { premises: false, ..Sources::ALL })),
-    (
-        "no-automation",
-        "without tactics that search, such as auto and lia",
-        Some(Sources { deciders: false, ..Sources::ALL }),
-    ),
-    ("hammer", "CoqHammer's hammer tactic", None),
-];
+use method::METHODS;
 
 /// The Coq language.
 pub struct Coq;
@@ -58,7 +46,7 @@ impl Language for Coq {
     }
 
     fn methods(&self) -> Vec<Method> {
-        METHODS.iter().map(|&(name, about, sources)| Method { name, about, rival: sources.is_none() }).collect()
+        METHODS.iter().map(|&(name, about, setup)| Method { name, about, rival: setup.is_none() }).collect()
     }
 
     fn tools(&self) -> Vec<Tool> {
@@ -98,8 +86,8 @@ impl Language for Coq {
             ensure!(lexer::names(name).next() == Some(name), "`{name}` is not the name of a lemma");
         }
         let method = METHODS.iter().find(|method| method.0 == settings.method).context("Coq has no such method")?;
-        let run = Run { install: Install::find()?, model: Model::load(settings.model.as_deref())?, sources: method.2 };
-        if run.sources.is_none() {
+        let run = Run { install: Install::find()?, model: Model::load(settings.model.as_deref())?, setup: method.2 };
+        if run.setup.is_none() {
             run.install.hammer()?;
         }
         let run = Arc::new(run);

@@ -220,6 +220,15 @@ impl Session {
         Ok(self.run_within(text, limit).recover()?.is_ok())
     }
 
+    /// Whether all these sentences run, each within `limit`. The place moves past those that do.
+    pub fn accepts_all(
+        &mut self,
+        texts: impl IntoIterator<Item = impl AsRef<str>>,
+        limit: Duration,
+    ) -> Result<bool, Stop> {
+        texts.into_iter().try_fold(true, |runs, text| Ok(runs && self.accepts(text.as_ref(), limit)?))
+    }
+
     /// The number of focused goals.
     pub fn count_goals(&mut self) -> Result<usize, Stop> {
         let printed = self.query("all: let n := numgoals in idtac n.").recover()?;

@@ -42,7 +42,7 @@ struct Loaded {
 pub struct Study<'j> {
     /// What has been gathered.
     pub knowledge: Knowledge,
-    /// The predictor.
+    /// The models.
     pub model: &'j Model,
     file: &'j File,
     install: &'j Install,

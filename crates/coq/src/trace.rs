@@ -14,6 +14,9 @@ use crate::walk::{self, Item, Walk};
 /// Larger goals are neither recorded nor searched from.
 pub const MAX_GOAL_BYTES: usize = 30_000;
 
+/// The time for printing one.
+const SHOWING: Duration = Duration::from_secs(2);
+
 /// A goal as Coq prints it, one line for each group of hypotheses.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct GoalText {
@@ -63,9 +66,20 @@ impl GoalText {
 
     /// The goal with this number, from 1, at a place.
     pub fn show(session: &mut Session, mark: Mark, number: usize) -> Result<Option<Self>, Stop> {
-        let shown = session.query_at(mark, &format!("Show {number}."), Duration::from_secs(2)).recover()?;
+        let shown = session.query_at(mark, &format!("Show {number}."), SHOWING).recover()?;
         Ok(shown.ok().and_then(|messages| Self::parse(messages.last()?)))
     }
+}
+
+/// The goal as Coq shows it with notations.
+pub fn pretty_goal(session: &mut Session, goal: usize) -> Result<Option<String>, Stop> {
+    let show = |session: &mut Session| session.query_at(session.mark(), &format!("Show {goal}."), SHOWING).recover();
+    let shown = session.after("Set Printing Notations.", show)?.and_then(Result::ok);
+    let lines = |shown: &String| {
+        let lines = shown.lines().skip(1).filter(|line| !line.trim().is_empty());
+        lines.map(|line| line.strip_prefix("  ").unwrap_or(line)).collect::<Vec<_>>().join("\n")
+    };
+    Ok(shown.and_then(|messages| messages.last().map(lines)))
 }
 
 /// One tactic of a finished proof.
@@ -111,6 +125,27 @@ pub fn default_tactic(script: &Script, block: &Block) -> Option<String> {
     Some(tactic.to_owned())
 }
 
+/// Where a step of a proof runs.
+#[derive(Debug, Clone, Copy)]
+pub struct Site {
+    /// The place before it.
+    pub mark: Mark,
+    /// The number of its goal.
+    pub goal: usize,
+}
+
+/// The steps of a proof whose statement leads to the place `opened`.
+pub fn sites(script: &Script, block: &Block, opened: Mark) -> impl Iterator<Item = (Site, String)> {
+    let with = default_tactic(script, block);
+    let sentences = block.body.clone().map(|index| script.sentence(index)).zip(opened..);
+    let steps =
+        sentences.filter(|(sentence, _)| script::is_tactic(sentence) && !lexer::names(sentence).any(script::is_admit));
+    steps.map(move |(sentence, mark)| {
+        let (goal, tactic) = tactic_of(sentence, with.as_deref());
+        (Site { mark, goal }, tactic)
+    })
+}
+
 /// Records a proof that ran as written, its statement having led to the place `opened`.
 pub fn record(
     session: &mut Session,
@@ -119,13 +154,9 @@ pub fn record(
     name: &str,
     opened: Mark,
 ) -> Result<Recording, Stop> {
-    let with = default_tactic(script, block);
     let mut steps = Vec::new();
-    for (offset, sentence) in block.body.clone().map(|index| script.sentence(index)).enumerate() {
-        if script::is_tactic(sentence) && !lexer::names(sentence).any(script::is_admit) {
-            let (number, tactic) = tactic_of(sentence, with.as_deref());
-            steps.extend(GoalText::show(session, opened + offset, number)?.map(|goal| Step { goal, tactic }));
-        }
+    for (Site { mark, goal }, tactic) in sites(script, block, opened) {
+        steps.extend(GoalText::show(session, mark, goal)?.map(|goal| Step { goal, tactic }));
     }
     Ok(Recording { name: name.to_owned(), steps })
 }

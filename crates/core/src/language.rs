@@ -47,6 +47,23 @@ impl Selection {
     }
 }
 
+/// The settings of the searches that go step by step over sets of goals, and of their training.
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+pub struct Shape {
+    /// How many candidates are tried on a goal.
+    pub width: usize,
+    /// The most steps of one search.
+    pub steps: u64,
+    /// The value of a goal that is one step from its proof, unless it is the model's own.
+    pub gamma: Option<f32>,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self { width: 5, steps: 512, gamma: None }
+    }
+}
+
 /// The user's choices for one run.
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -58,6 +75,10 @@ pub struct Settings {
     pub memory: u64,
     /// One of the language's [`Method`]s.
     pub method: String,
+    /// The settings of some methods.
+    pub shape: Shape,
+    /// Whether outcomes carry pictures, for which each search must be run anew.
+    pub draw: bool,
     /// Whether finished proofs count as open.
     pub redo: bool,
     /// Which obligations to work on.
@@ -78,6 +99,8 @@ pub enum Event {
     Finished(Arc<Source>, Vec<Edit>),
     /// Something that the user should know, and that does not change a verdict.
     Note(String),
+    /// A stage of training ended, and this measure took these values during it.
+    Curve(&'static str, Vec<f32>),
 }
 
 /// All that a language is given for one run.
@@ -99,6 +122,8 @@ pub struct Training {
     pub budget: Duration,
     /// Seeds every random choice.
     pub seed: u64,
+    /// What to train, unless it is what the default method uses.
+    pub method: Option<String>,
     /// Whether to start from random weights instead of the current model's.
     pub from_scratch: bool,
     /// How many files are read at once.

@@ -4,9 +4,11 @@
 mod budget;
 mod language;
 mod outcome;
+mod picture;
 mod source;
 
 pub use budget::Budget;
-pub use language::{Event, Job, Language, Method, Obligation, Selection, Settings, Tool, Training};
-pub use outcome::{Diagnostic, Effort, Outcome, Status, Stop};
+pub use language::{Event, Job, Language, Method, Obligation, Selection, Settings, Shape, Tool, Training};
+pub use outcome::{Diagnostic, Effort, Outcome, Partial, Status, Stop};
+pub use picture::{Branch, Picture};
 pub use source::{Edit, MAX_SOURCE_BYTES, Source, replace_file};

@@ -27,6 +27,8 @@ pub enum Stop {
     Timeout,
     /// Every candidate was tried.
     Exhausted,
+    /// The search took this many steps, which is its limit.
+    Steps(u64),
     /// The user pressed Ctrl-C.
     Interrupted,
     /// A proof was found, and failed a later check for this reason.
@@ -42,6 +44,7 @@ impl fmt::Display for Stop {
         match self {
             Self::Timeout => f.write_str("timeout: the CPU budget ran out"),
             Self::Exhausted => f.write_str("exhausted: every candidate was tried"),
+            Self::Steps(steps) => write!(f, "exhausted: the search took its {steps} steps"),
             Self::Interrupted => f.write_str("interrupted"),
             Self::Rejected(why) => write!(f, "rejected: {why}"),
             Self::Skipped(why) => write!(f, "skipped: {why}"),
@@ -61,7 +64,12 @@ pub struct Diagnostic {
 
 /// The work that a search did.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Effort {
+    /// How many times the search asked for the candidates of a goal.
+    pub steps: u64,
+    /// The steps of the proofs that it found.
+    pub length: u64,
     /// Candidates that the checker ran.
     pub attempts: u64,
     /// CPU seconds in all processes.
@@ -72,10 +80,21 @@ pub struct Effort {
 
 impl AddAssign for Effort {
     fn add_assign(&mut self, other: Self) {
+        self.steps += other.steps;
+        self.length += other.length;
         self.attempts += other.attempts;
         self.cpu_s += other.cpu_s;
         self.own_cpu_s += other.own_cpu_s;
     }
+}
+
+/// How far a search got with a goal that it did not prove.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Partial {
+    /// Steps that the checker accepted, with a hole for each goal left.
+    pub proof: String,
+    /// Those goals.
+    pub goals: Vec<String>,
 }
 
 /// The report on one obligation.
@@ -101,6 +120,10 @@ pub struct Outcome {
     pub stop: Option<Stop>,
     /// The goal that is left.
     pub goal: Option<String>,
+    /// The furthest that the search got with that goal.
+    pub furthest: Option<Partial>,
+    /// What each search explored, if [`crate::Settings::draw`] is set.
+    pub pictures: Vec<crate::Picture>,
     /// Where the obligation is stuck, or why the old proof failed.
     pub diagnostic: Option<Diagnostic>,
 }
@@ -119,6 +142,8 @@ impl Outcome {
             assumes: Vec::new(),
             stop: None,
             goal: None,
+            furthest: None,
+            pictures: Vec::new(),
             diagnostic: None,
         }
     }

@@ -106,7 +106,8 @@ impl Autoencoder {
         let mut sorted: Vec<&[u16]> = sequences.iter().map(Vec::as_slice).collect();
         random.shuffle(&mut sorted);
         sorted.sort_by_key(|sequence| sequence.len());
-        let mut batches: Vec<_> = sorted.chunk_by(|a, b| a.len() == b.len()).flat_map(|all| all.chunks(BATCH)).collect();
+        let mut batches: Vec<_> =
+            sorted.chunk_by(|a, b| a.len() == b.len()).flat_map(|all| all.chunks(BATCH)).collect();
         random.shuffle(&mut batches);
         let (tokens, mut fit) = (sequences.iter().map(Vec::len).sum::<usize>() as f32, Fit::default());
         let mut gradient = vec![0.0; ALL_WEIGHTS];

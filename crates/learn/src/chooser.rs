@@ -15,8 +15,6 @@ pub const MAX_ACTIONS: usize = 64;
 /// The share of a situation's features that each training step hides.
 const DROPOUT: f32 = 0.25;
 
-
-
 /// A row of an embedding table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Feature(pub(crate) u16);

@@ -52,7 +52,8 @@ pub fn pretrain(
             random.shuffle(&mut order);
             order.iter().for_each(|(state, steps)| _ = trainer.step(&*state.code, 0.0, target(*steps)));
         }
-        let squares = held_out.iter().map(|(state, steps)| (trainer.valuer.value(&*state.code) - target(*steps)).powi(2));
+        let squares =
+            held_out.iter().map(|(state, steps)| (trainer.valuer.value(&*state.code) - target(*steps)).powi(2));
         let trial = Trial { rate, dropout, passes, error: squares.sum::<f32>() / held_out.len() as f32 };
         for (optimizer, value) in optimizers.iter_mut().zip(drawn) {
             optimizer.tell(value, trial.error.into()).expect("the value was drawn from its range");

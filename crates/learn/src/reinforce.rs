@@ -55,8 +55,8 @@ impl Exchange for Mutex<Learner> {
 pub struct Progress {
     /// The sizes of the replay, the true-target and the negative buffer.
     pub buffers: [usize; 3],
-    /// The mean squared distance from the targets, since the last report.
-    pub error: f32,
+    /// The mean squared distance from the targets, if it has trained since the last report.
+    pub error: Option<f32>,
 }
 
 /// The one learner.
@@ -80,8 +80,19 @@ impl Learner {
     pub fn new(trainer: ValuerTrainer, gamma: f32, known: Vec<(State, u32)>, seed: u64) -> Self {
         let (replay, transitions, true_targets, places, negatives, batches, errors) = Default::default();
         let (target, random) = (trainer.valuer.clone(), fastrand::Rng::with_seed(seed));
-        let mut learner =
-            Self { trainer, target, gamma, replay, transitions, true_targets, places, negatives, batches, errors, random };
+        let mut learner = Self {
+            trainer,
+            target,
+            gamma,
+            replay,
+            transitions,
+            true_targets,
+            places,
+            negatives,
+            batches,
+            errors,
+            random,
+        };
         known.into_iter().for_each(|(state, steps)| learner.note_proof(state, steps));
         learner
     }
@@ -95,7 +106,7 @@ impl Learner {
     pub fn progress(&mut self) -> Progress {
         let (sum, count) = std::mem::take(&mut self.errors);
         let buffers = [self.replay.len(), self.true_targets.len(), self.negatives.len()];
-        Progress { buffers, error: sum / count.max(1) as f32 }
+        Progress { buffers, error: (count > 0).then(|| sum / count as f32) }
     }
 
     fn note_proof(&mut self, state: State, steps: u32) {
@@ -150,7 +161,10 @@ mod tests {
     #[test]
     fn values_become_gamma_to_the_steps_of_the_shortest_proof() {
         let tried = |id, outcomes: &[&[u64]]| {
-            Experience::Tried(state(id), outcomes.iter().map(|left| left.iter().copied().map(state).collect()).collect())
+            Experience::Tried(
+                state(id),
+                outcomes.iter().map(|left| left.iter().copied().map(state).collect()).collect(),
+            )
         };
         // 0 closes; 1 needs 0 twice; 2 has a dead end, a loop and a way through 1; 4 is the dead end.
         let experience = [

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::config::{Jobs, Seconds};
+use crate::config::{Gamma, Jobs, Seconds, Steps, Width};
 
 const EXIT_STATUS: &str = "\
 Exit status:
@@ -52,6 +52,12 @@ pub struct Common {
     /// Neither read nor keep the results of other runs
     #[arg(long)]
     pub no_cache: bool,
+    /// For QEDCartographer's methods: how many tactics are tried on a goal [default: 5]
+    #[arg(long, value_name = "N")]
+    pub width: Option<Width>,
+    /// For QEDCartographer's methods: the discount of one step [default: the model's; 0.7 for a new one]
+    #[arg(long, value_name = "G", allow_negative_numbers = true)]
+    pub gamma: Option<Gamma>,
 }
 
 /// The arguments of every command that searches for proofs.
@@ -63,6 +69,9 @@ pub struct Search {
     /// A named configuration of the search; an unknown name lists the known ones
     #[arg(long, value_name = "NAME")]
     pub method: Option<String>,
+    /// For QEDCartographer's methods: the most steps of a search [default: 512]
+    #[arg(long, value_name = "N")]
+    pub steps: Option<Steps>,
     /// Print one JSON object a line for each obligation, and nothing else
     #[arg(long)]
     pub json: bool,
@@ -83,6 +92,9 @@ pub struct Prove {
     /// Try these lemmas before others
     #[arg(long, value_name = "LEMMA", num_args = 1..)]
     pub prefer: Vec<String>,
+    /// Draw each search tree with its values, as an SVG file in this folder
+    #[arg(long, value_name = "DIR")]
+    pub draw: Option<PathBuf>,
     /// Also say when work starts, and print each proof and the effort behind it
     #[arg(long, short)]
     pub verbose: bool,
@@ -104,6 +116,9 @@ pub struct Learn {
     /// Seeds every random choice
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
+    /// What to train: default, predictor, critic, qedcartographer or no-subproofs
+    #[arg(long, value_name = "NAME")]
+    pub method: Option<String>,
     /// Start from random weights instead of the current model's
     #[arg(long)]
     pub from_scratch: bool,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
-use proofmend_core::{Language, Selection, Settings};
+use proofmend_core::{Language, Selection, Settings, Shape};
 use serde::Deserialize;
 
 use crate::cli::{Common, Search};
@@ -33,6 +33,27 @@ impl FromStr for Seconds {
     }
 }
 
+/// A discount between 0 and 1, far enough from both for its logarithm to be of use.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Gamma(f32);
+
+impl TryFrom<f64> for Gamma {
+    type Error = &'static str;
+
+    fn try_from(gamma: f64) -> Result<Self, Self::Error> {
+        (0.01..=0.999).contains(&gamma).then_some(Self(gamma as f32)).ok_or("expected a number from 0.01 to 0.999")
+    }
+}
+
+impl FromStr for Gamma {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().unwrap_or(f64::NAN).try_into()
+    }
+}
+
 /// A whole number from `MIN` to `MAX`.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(try_from = "i64")]
@@ -40,6 +61,10 @@ pub struct Between<const MIN: i64, const MAX: i64>(usize);
 
 /// A number of workers.
 pub type Jobs = Between<1, 1024>;
+/// A number of tactics for one goal.
+pub type Width = Between<1, 100>;
+/// A number of steps of a search.
+pub type Steps = Between<1, 1_000_000>;
 
 impl<const MIN: i64, const MAX: i64> TryFrom<i64> for Between<MIN, MAX> {
     type Error = String;
@@ -69,6 +94,9 @@ pub struct Config {
     /// The folder of models, unless they are the built-in ones.
     pub model: Option<PathBuf>,
     prefer: Vec<String>,
+    width: Option<Width>,
+    steps: Option<Steps>,
+    gamma: Option<Gamma>,
     command_timeout: Option<Seconds>,
     memory_mb: Option<Between<64, 16_777_216>>,
 }
@@ -88,6 +116,9 @@ impl Config {
             jobs: common.jobs.or(file.jobs),
             method: search.method.clone().or(file.method),
             model: common.model.clone().or(file.model),
+            width: common.width.or(file.width),
+            steps: search.steps.or(file.steps),
+            gamma: common.gamma.or(file.gamma),
             ..file
         })
     }
@@ -116,7 +147,14 @@ impl Config {
                 model.display()
             );
         }
+        let usual = Shape::default();
         Ok(Settings {
+            shape: Shape {
+                width: self.width.map_or(usual.width, |width| width.0),
+                steps: self.steps.map_or(usual.steps, |steps| steps.0 as u64),
+                gamma: self.gamma.map(|gamma| gamma.0),
+            },
+            draw: false,
             timeout: self.timeout(),
             command_timeout: self.command_timeout.map_or(Duration::from_secs(120), |limit| limit.0),
             memory: self.memory_mb.map_or(4096, |megabytes| megabytes.0 as u64) << 20,

@@ -2,15 +2,17 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
-use proofmend_core::{Event, Job, Language, Status, Training};
+use proofmend_core::{Event, Job, Language, Status, Training, replace_file};
 use proofmend_run::interrupt;
 
 use crate::config::Config;
 use crate::console::{Console, one_line};
 use crate::inputs::Inputs;
+use crate::report::curves::{self, Curve};
 use crate::report::human;
 use crate::{Exit, cli, engine};
 
@@ -28,12 +30,19 @@ pub fn run(args: cli::Learn, languages: &[&dyn Language], console: &Console) -> 
     }
     let failed = AtomicBool::new(!inputs.failures.is_empty());
     let store = engine::store(args.common.no_cache, console)?;
-    let cli::Learn { out, budget, seed, from_scratch, .. } = args;
+    let cli::Learn { out, budget, seed, method, from_scratch, .. } = args;
     let budget = budget / inputs.groups.len().max(1) as u32;
-    let training = Training { out, budget, seed, from_scratch, jobs: config.jobs() };
+    let training = Training { out, budget, seed, method, from_scratch, jobs: config.jobs() };
 
     let bar = console.progress("learning", None);
+    let curves = Mutex::new(Vec::new());
     let report = |event| match event {
+        Event::Curve(_, points) if points.is_empty() => {}
+        Event::Curve(name, points) => {
+            let curve = Curve::new(name, &points);
+            console.note(curve.line());
+            curves.lock().unwrap().push(curve);
+        }
         Event::Started(name) => bar.set_message(one_line(&name)),
         Event::Note(note) => console.note(note),
         Event::Outcome(source, outcome) if outcome.status == Status::Error => {
@@ -54,6 +63,7 @@ pub fn run(args: cli::Learn, languages: &[&dyn Language], console: &Console) -> 
     }
     bar.finish_and_clear();
     if learns && !interrupt::requested() {
+        replace_file(&training.out.join("curves.svg"), curves::svg(&curves.lock().unwrap())?.as_bytes())?;
         console.print(&format!("the models are in {out}; use them with --model {out}\n"));
     }
     Ok(if failed.into_inner() { Exit::Error } else { Exit::Done })

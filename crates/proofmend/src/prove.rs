@@ -1,19 +1,19 @@
 //! `proofmend prove`.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::ProgressBar;
-use proofmend_core::{Edit, Event, Language, Outcome, Selection, Source, Status};
+use proofmend_core::{Edit, Event, Language, Outcome, Selection, Source, Status, replace_file};
 use proofmend_run::interrupt;
 
 use crate::config::Config;
 use crate::console::{Console, count, one_line};
 use crate::engine::{self, Batch};
 use crate::inputs::Inputs;
-use crate::report::{diff, human, json};
+use crate::report::{diff, human, json, tree};
 use crate::{Exit, cli};
 
 /// Works on the open obligations and reports each as it ends.
@@ -30,7 +30,7 @@ pub fn run(args: cli::Prove, languages: &[&dyn Language], console: &Console) -> 
     let mut batches = Vec::new();
     for (language, sources) in inputs.groups {
         let mut settings = config.settings(language)?;
-        settings.redo = args.redo;
+        (settings.redo, settings.draw) = (args.redo, args.draw.is_some());
         if !args.only.is_empty() {
             settings.selection = Selection::Names(args.only.clone());
         }
@@ -38,6 +38,9 @@ pub fn run(args: cli::Prove, languages: &[&dyn Language], console: &Console) -> 
             settings.prefer = args.prefer.clone();
         }
         batches.push(Batch { language, sources, settings });
+    }
+    if let Some(folder) = &args.draw {
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     }
     let store = engine::store(args.common.no_cache, console)?;
 
@@ -91,6 +94,8 @@ struct Tally {
     changed: usize,
     /// The names that `--only` can match.
     names: BTreeSet<String>,
+    /// The pictures that were written.
+    drawn: BTreeSet<PathBuf>,
 }
 
 impl Tally {
@@ -161,6 +166,7 @@ impl Reporter<'_> {
                 }
             }
             Event::Note(note) => self.console.note(note),
+            Event::Curve(..) => {}
         }
     }
 
@@ -179,6 +185,25 @@ impl Reporter<'_> {
         }
         if error {
             console.eprint(&human::snippet(source, outcome, console.err_look));
+        }
+        self.args.draw.iter().for_each(|folder| self.draw(folder, outcome));
+    }
+
+    /// Writes an outcome's pictures under its name, with a number if that is taken in this run.
+    fn draw(&self, folder: &Path, outcome: &Outcome) {
+        let name = outcome.name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+        for picture in &outcome.pictures {
+            let mut paths = (1..).map(|number| {
+                folder.join(if number == 1 { format!("{name}.svg") } else { format!("{name}.{number}.svg") })
+            });
+            let path = paths
+                .find(|path| self.tally.lock().unwrap().drawn.insert(path.clone()))
+                .expect("numbers never run out");
+            if let Err(error) =
+                tree::svg(&outcome.name, picture).and_then(|image| replace_file(&path, image.as_bytes()))
+            {
+                self.file_error(&path, &error);
+            }
         }
     }
 

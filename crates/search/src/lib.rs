@@ -1,11 +1,18 @@
-//! Best-first AND/OR search over obligations. It knows no prover's syntax.
+//! AND/OR search over obligations. It knows no prover's syntax.
 //!
 //! A goal is proved by any one move (OR) whose subgoals are all proved (AND). A [`Domain`]
-//! proposes moves and has a checker run them; [`Search`] decides where to spend the next batch.
+//! proposes moves and has a checker run them, and a [`Search`] decides where: [`Graph`] goal by
+//! goal, or [`Sweep`] over whole sets of goals, as QEDCartographer does.
 
+mod atlas;
 mod graph;
+mod sweep;
 
-pub use graph::Search;
+use proofmend_core::Picture;
+
+pub use atlas::Atlas;
+pub use graph::{Graph, Reviewed};
+pub use sweep::{Order, Strategy, Sweep};
 
 /// A candidate step at one goal.
 #[derive(Debug, Clone)]
@@ -70,4 +77,66 @@ pub trait Domain: Sized {
 
     /// Runs moves in order. It may stop early, after at least one.
     fn attempt(&mut self, goal: &Self::Goal, moves: &[Move<Self::Action>]) -> Result<Vec<Effect<Self>>, Self::Stop>;
+}
+
+/// A domain that has a value model.
+pub trait Valued: Domain {
+    /// γ to the power of the steps that an identified goal is thought to need.
+    fn value(&mut self, goal: &mut Self::Goal) -> f32;
+}
+
+/// How a search ended, unless its domain stopped it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum End<A> {
+    /// With a proof, which lists each action before those of its subgoals.
+    Proof(Vec<A>),
+    /// No move is left.
+    Exhausted,
+    /// It took as many steps as it may.
+    OutOfSteps,
+}
+
+/// The state of one search.
+pub trait Search<D: Domain> {
+    /// Searches on until it ends.
+    fn run(&mut self, domain: &mut D) -> Result<End<D::Action>, D::Stop>;
+
+    /// Forgets every use of the actions that are `bad`, so that the next run finds another proof.
+    fn reject(&mut self, bad: &dyn Fn(&D::Action) -> bool);
+
+    /// How many times it has asked for a goal's moves.
+    fn steps(&self) -> u64;
+
+    /// What it explored, with `label` as the text of each action.
+    fn picture(&self, label: &dyn Fn(&D::Action) -> String) -> Picture;
+
+    /// The partial proof that gets furthest with `safe` actions, in the order of a proof and with
+    /// `None` for each goal left. It is empty unless it closes some goal.
+    fn furthest(&self, _safe: &dyn Fn(&D::Action) -> bool) -> Vec<Option<D::Action>> {
+        Vec::new()
+    }
+}
+
+/// A goal that an action left.
+enum Child<A> {
+    Closed(A),
+    Node(usize),
+}
+
+/// An action that ran.
+struct Edge<A> {
+    action: A,
+    /// Its `-ln likelihood`.
+    surprise: f32,
+    children: Vec<Child<A>>,
+}
+
+impl<A> Edge<A> {
+    fn nodes(&self) -> impl Iterator<Item = usize> {
+        self.children.iter().filter_map(|child| if let Child::Node(node) = child { Some(*node) } else { None })
+    }
+
+    fn uses(&self, bad: &dyn Fn(&A) -> bool) -> bool {
+        bad(&self.action) || self.children.iter().any(|child| matches!(child, Child::Closed(action) if bad(action)))
+    }
 }

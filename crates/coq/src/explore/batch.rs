@@ -13,6 +13,7 @@ use rustc_hash::FxHashSet;
 
 use crate::ide::{Refusal, Reply};
 use crate::lexer;
+use crate::method::Setup;
 use crate::session::{Failure, Mark, Session};
 
 /// Some tactics swallow the timeout, so the alarm is repeated at growing gaps before Coq is killed.
@@ -24,8 +25,12 @@ const GLANCES: &[&str] = &["eauto 2", "contradiction", "discriminate"];
 /// Defines the tactics that batches call. Attempts that leave an existential variable which no
 /// goal mentions print a count that is too high, and so count as failures. Coq parses a notation's
 /// argument three times as fast as `ltac:(..)`.
-pub fn definitions(search: bool) -> [String; 2] {
-    let glances = if search { GLANCES } else { &["assumption"] };
+fn definitions(setup: Setup) -> [String; 2] {
+    let glances = match setup {
+        Setup { order: Some(_), .. } => &[],
+        Setup { deciders: true, .. } => GLANCES,
+        _ => &["assumption"],
+    };
     let glances: String =
         glances.iter().map(|glance| format!(r##"solve [ {glance} ]; idtac "#.{glance}" | "##)).collect();
 
@@ -38,6 +43,15 @@ pub fn definitions(search: bool) -> [String; 2] {
     let notation = r##"Local Tactic Notation "proofmend_try" integer(i) tactic0(t) :=
         try (idtac "#>" i; proofmend_run ltac:(progress t); fail)."##;
     [tactics, notation.into()]
+}
+
+/// Sets up a state whose only goal is the one with this number, with the batch tactics defined.
+pub fn isolate(session: &mut Session, goal: usize, setup: Setup) -> Result<(), Stop> {
+    let mut lines = definitions(setup).into_iter().chain([format!("{goal}: {{")]);
+    lines.try_for_each(|line| session.run(&line)).map_err(|failure| match failure {
+        Failure::Fatal(stop) => stop,
+        other => Stop::Skipped(format!("Ltac does not work here: {other}")),
+    })
 }
 
 /// A tactic to try.
@@ -63,8 +77,12 @@ pub enum Left {
 }
 
 impl Left {
-    fn is_open(&self) -> bool {
-        !matches!(self, Self::Easy(_))
+    /// The conclusion, unless the goal is closed.
+    pub fn conclusion(&self) -> Option<&str> {
+        match self {
+            Self::Open(conclusion) | Self::Entangled(conclusion) => Some(conclusion),
+            Self::Easy(_) => None,
+        }
     }
 }
 
@@ -83,7 +101,7 @@ pub enum Trial {
 impl Trial {
     /// Whether no goal is left open.
     pub fn closes(&self) -> bool {
-        matches!(self, Self::Left(goals) if goals.iter().all(|goal| !goal.is_open()))
+        matches!(self, Self::Left(goals) if goals.iter().all(|goal| goal.conclusion().is_none()))
     }
 }
 
@@ -195,7 +213,7 @@ impl Runner {
                 ("#.", ..) => left.push(Left::Easy(text.trim().to_owned())),
                 ("#:", ..) => left.push(Left::Open(text.to_owned())),
                 ("#?", ..) => left.push(Left::Entangled(text.to_owned())),
-                ("#=", Ok(count), Some(number)) if count == left.iter().filter(|goal| goal.is_open()).count() => {
+                ("#=", Ok(count), Some(number)) if count == left.iter().filter_map(Left::conclusion).count() => {
                     trials[number].0 = Trial::Left(std::mem::take(&mut left));
                 }
                 _ => {}

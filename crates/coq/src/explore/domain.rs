@@ -3,19 +3,23 @@
 //! A goal is a number in a proof state, and a state is a tactic run on an earlier one. States are
 //! made only for goals that the search opens; `Back` gets to the parent without losing the others.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
 use std::ops::Range;
 use std::rc::Rc;
 use std::time::Duration;
 
 use proofmend_core::{Budget, Stop};
-use proofmend_learn::Chooser;
-use proofmend_search::{Domain, Effect, Identity, Move, Subgoal};
+
+use proofmend_search::{Domain, Effect, Identity, Move, Subgoal, Valued};
 
 use super::batch::{Attempt, Left, Runner, Trial};
 use super::pace::{self, Pace};
-use crate::guide::{self, Brief, Candidate, Goal, Knowledge, Stem, Theories, Trail};
+use super::record::Try;
+use crate::guide::{
+    self, Arrival, Brief, Candidate, Codes, Goal, Knowledge, Model, Proposal, Query, Scene, Theories, Values,
+};
+use crate::method::Estimator;
 use crate::session::{Mark, Session};
 use crate::trace::GoalText;
 
@@ -32,6 +36,16 @@ const ENTANGLED_COST: f32 = 1.0;
 const FIRST_STEP_COST: f32 = 0.8;
 /// Tuned: how much following an earlier proof lowers the estimate of the goals that a step leaves.
 const TRAIL_TRUST: f32 = 0.6;
+/// Tuned: the share of the critic's corrections that is taken. It has seen only proofs that the
+/// search found, so in full it would shut out all others.
+const CRITIC_TRUST: f32 = 0.53;
+/// Tuned: what is added to the logit of a tactic that ran and left goals.
+const APPLIED_BONUS: f32 = 0.6;
+/// For the methods that add a value to estimates: the weight of the critic's, and of each step that
+/// the LSTM's puts beyond the usual.
+const PROSPECT_WEIGHT: f32 = 0.3;
+const STEP_WEIGHT: f32 = 0.2;
+const USUAL_STEPS: f32 = 3.0;
 
 #[derive(Default)]
 struct State {
@@ -47,15 +61,33 @@ pub struct Place {
     goals: Range<usize>,
     /// Stands for the conclusions of all goals but the first.
     rest: u64,
-    arrival: (Option<Stem>, Option<Trail>),
+    arrival: Arrival,
     /// The first goal, from when it is identified until its moves are proposed.
     shown: Cell<Option<Box<GoalText>>>,
+    /// The first goal as the value model's input, once it is valued.
+    pub encoded: Option<proofmend_learn::State>,
+    /// What is known once its moves are proposed.
+    pub opened: RefCell<Option<Box<Opened>>>,
+}
+
+/// A goal that has moves.
+pub struct Opened {
+    /// What the critic knows of it.
+    pub scene: Scene,
+    /// What a value model added to its estimate. Its subgoals inherit that until they are opened.
+    correction: f32,
+    /// What was tried on it, if that is recorded.
+    pub tries: Vec<Try>,
 }
 
 impl Place {
+    fn new(state: Rc<State>, goals: Range<usize>, rest: u64, arrival: Arrival) -> Self {
+        Self { state, goals, rest, arrival, shown: Cell::default(), encoded: None, opened: RefCell::default() }
+    }
+
     /// The only goal of the state where the search starts.
     pub fn root() -> Self {
-        Self { state: Rc::default(), goals: 1..2, rest: 0, arrival: (None, None), shown: Cell::default() }
+        Self::new(Rc::default(), 1..2, 0, Arrival::default())
     }
 }
 
@@ -69,6 +101,33 @@ pub struct Action {
     pub arity: usize,
 }
 
+impl Action {
+    /// Its tactic and the number of goals that it leaves.
+    pub fn step(&self) -> (&str, usize) {
+        (&self.candidate.tactic, self.arity)
+    }
+}
+
+/// What a search goes by.
+#[derive(Clone, Copy)]
+pub struct Guide<'a> {
+    /// What is known at the goal.
+    pub knowledge: &'a Knowledge,
+    /// What holds for all its subgoals.
+    pub brief: &'a Brief,
+    /// The predictor and the critic.
+    pub model: &'a Model,
+    /// The value model, which an actor renews as it goes.
+    pub values: &'a Values,
+}
+
+impl<'a> Guide<'a> {
+    /// A guide with the model's own values.
+    pub fn new(knowledge: &'a Knowledge, brief: &'a Brief, model: &'a Model) -> Self {
+        Self { knowledge, brief, model, values: &model.values }
+    }
+}
+
 /// What the searches for one obligation learn about Coq.
 #[derive(Default)]
 pub struct Experience {
@@ -77,6 +136,16 @@ pub struct Experience {
     pace: Pace,
     /// The theories of all goals seen.
     pub theories: Theories,
+    codes: Codes,
+    /// Whether goals keep what was tried on them.
+    recording: bool,
+}
+
+impl Experience {
+    /// For a search that is to be learned from.
+    pub fn recording() -> Self {
+        Self { recording: true, ..Self::default() }
+    }
 }
 
 /// One search's view of a session.
@@ -85,7 +154,7 @@ pub struct Explorer<'a> {
     pub session: &'a mut Session,
     /// What outlasts this search.
     pub experience: &'a mut Experience,
-    guide: (&'a Knowledge, &'a Brief, &'a Chooser),
+    guide: Guide<'a>,
     budget: Budget,
     base: Mark,
     era: usize,
@@ -102,13 +171,8 @@ fn hash(value: impl std::hash::Hash) -> u64 {
 }
 
 impl<'a> Explorer<'a> {
-    /// Starts at the session's present place, where [`super::batch::definitions`] has run.
-    pub fn new(
-        session: &'a mut Session,
-        experience: &'a mut Experience,
-        guide: (&'a Knowledge, &'a Brief, &'a Chooser),
-        budget: Budget,
-    ) -> Self {
+    /// Starts at the session's present place, where [`super::batch::isolate`] has run.
+    pub fn new(session: &'a mut Session, experience: &'a mut Experience, guide: Guide<'a>, budget: Budget) -> Self {
         Self { base: session.mark(), session, experience, guide, budget, era: 0 }
     }
 
@@ -145,24 +209,35 @@ impl<'a> Explorer<'a> {
         Ok(Some(self.session.mark()))
     }
 
+    /// What the critic is asked about a tactic that left open goals.
+    fn outcome(&self, scene: &Scene, candidate: &Candidate, left: &[Left]) -> Option<Query> {
+        let open: Vec<&str> = left.iter().filter_map(Left::conclusion).collect();
+        let applicability = self.experience.pace.applicability(&candidate.tactic);
+        (!open.is_empty()).then(|| scene.outcome(candidate, applicability, &open, left.len() - open.len()))
+    }
+
     /// Goals with existential variables, and those between them, stay together as one subgoal.
-    fn split(&self, place: &Place, action: &Action, likelihood: f32, left: Vec<Left>) -> Effect<Self> {
+    fn split(
+        &self,
+        place: &Place,
+        action: &Action,
+        left: Vec<Left>,
+        outcome: Option<&Query>,
+        correction: f32,
+    ) -> Effect<Self> {
         let Some(arity) = (left.len() + 1).checked_sub(place.goals.len()) else { return Effect::Failed };
-        let Candidate { tactic, trail, .. } = &*action.candidate;
+        let Candidate { tactic, trail, traits, .. } = &*action.candidate;
         let (first, limit) = (place.goals.start, action.slice * 4 + Duration::from_millis(300));
         let origin = Some((place.state.clone(), format!("{first}: ( {tactic} )."), limit));
         let state = Rc::new(State { origin, mark: Cell::new(None) });
-        let arrival = (guide::label(tactic).map(|label| label.stem), trail.map(|trail| trail.0));
+        let arrival = place.arrival.after(&action.candidate);
         // A script that fitted so far is likely to fit on, so its goals are opened soon.
         let trust = 1.0 - (TRAIL_TRUST * trail.map_or(0.0, |trail| trail.1)).min(0.7);
         let entangled = |goal: &Left| matches!(goal, Left::Entangled(_));
         let (mut subgoals, mut next) = (Vec::new(), 0);
         while let Some(goal) = left.get(next) {
             let last = left.iter().rposition(entangled).filter(|_| entangled(goal)).unwrap_or(next);
-            let conclusions = left[next..=last].iter().filter_map(|goal| match goal {
-                Left::Open(conclusion) | Left::Entangled(conclusion) => Some(conclusion.as_str()),
-                Left::Easy(_) => None,
-            });
+            let conclusions = left[next..=last].iter().filter_map(Left::conclusion);
             subgoals.push(if let Left::Easy(tactic) = goal {
                 let candidate = Rc::new(Candidate { tactic: tactic.clone(), ..Candidate::default() });
                 Subgoal::Closed(Action { candidate, slice: Duration::ZERO, arity: 0 })
@@ -170,15 +245,15 @@ impl<'a> Explorer<'a> {
                 let (goals, rest) =
                     (first + next..first + last + 1, hash(conclusions.clone().skip(1).collect::<Vec<_>>()));
                 let cost = conclusions.map(estimate).fold(0.0f32, f32::max) + ENTANGLED_COST * (last - next) as f32;
-                Subgoal::Open(
-                    Place { state: state.clone(), goals, rest, arrival, shown: Cell::default() },
-                    trust * cost,
-                )
+                Subgoal::Open(Place::new(state.clone(), goals, rest, arrival), trust * (cost + correction).max(0.1))
             });
             next = last + 1;
         }
         // That a tactic applies says more for it, the less often its kind does.
-        let likelihood = likelihood / self.experience.pace.applicability(tactic);
+        let likelihood = match outcome.filter(|_| self.guide.brief.setup.ranking) {
+            Some(outcome) => outcome.likelihood(&self.guide.model.critic, CRITIC_TRUST, APPLIED_BONUS),
+            None => traits.likelihood() / self.experience.pace.applicability(tactic),
+        };
         Effect::Split(Action { arity, ..action.clone() }, likelihood.min(1.0), subgoals)
     }
 }
@@ -198,23 +273,34 @@ impl Domain for Explorer<'_> {
     }
 
     fn propose(&mut self, place: &Place) -> (Vec<Move<Action>>, f32) {
-        let ((knowledge, brief, chooser), shown) = (self.guide, place.shown.take().unwrap_or_default());
-        let (candidates, theories) = guide::propose(&Goal::new(&shown), place.arrival, knowledge, brief, chooser);
+        let (Guide { knowledge, brief, model, values }, shown) = (self.guide, place.shown.take().unwrap_or_default());
+        let goal = Goal::new(&shown);
+        let Proposal { candidates, theories, scene } =
+            guide::propose(&goal, place.arrival, knowledge, brief, &model.chooser);
         self.experience.theories |= theories;
-        let Experience { runner, pace, .. } = &*self.experience;
-        let allowed = |tactic: &str| runner.knows(tactic) && (brief.sources.deciders || !pace::searches(tactic));
-        let moves = candidates.into_iter().filter(|(_, candidate)| allowed(&candidate.tactic)).map(
-            |(likelihood, candidate)| {
+        let Experience { runner, pace, codes, .. } = &mut *self.experience;
+        let allowed = |tactic: &str| runner.knows(tactic) && (brief.setup.deciders || !pace::searches(tactic));
+
+        let moves =
+            candidates.into_iter().filter(|(_, candidate)| allowed(&candidate.tactic)).map(|(guess, candidate)| {
                 let (seconds, slice) = pace.expect(&candidate.tactic);
-                Move {
-                    action: Action { candidate: Rc::new(candidate), slice, arity: 0 },
-                    likelihood,
-                    delay: pace::delay(seconds),
-                }
-            },
-        );
+                let ranked =
+                    brief.setup.ranking.then(|| scene.promise(&candidate).likelihood(&model.critic, CRITIC_TRUST, 0.0));
+                let action = Action { candidate: Rc::new(candidate), slice, arity: 0 };
+                Move { action, likelihood: ranked.unwrap_or(guess), delay: pace::delay(seconds) }
+            });
+        let moves = moves.collect();
+        let correction = match brief.setup.estimator {
+            Estimator::Size => 0.0,
+            Estimator::Critic => -PROSPECT_WEIGHT * scene.prospect.correction(&model.critic),
+            Estimator::Lstm => {
+                let steps = values.valuer.value(&*values.encode(&goal, codes).code).log(values.gamma);
+                STEP_WEIGHT * (steps.min(4.0 * USUAL_STEPS) - USUAL_STEPS)
+            }
+        };
+        place.opened.replace(Some(Box::new(Opened { scene, correction, tries: Vec::new() })));
         let group = ENTANGLED_COST * (place.goals.len() - 1) as f32;
-        (moves.collect(), estimate(&shown.conclusion) + group - FIRST_STEP_COST)
+        (moves, (estimate(&shown.conclusion) + group - FIRST_STEP_COST + correction).max(0.0))
     }
 
     fn attempt(&mut self, place: &Place, moves: &[Move<Action>]) -> Result<Vec<Effect<Self>>, Stop> {
@@ -228,11 +314,17 @@ impl Domain for Explorer<'_> {
             })
             .collect();
         let trials = self.experience.runner.run(self.session, mark, &place.goals, &attempts)?;
+        let mut opened = place.opened.borrow_mut();
+        let Opened { scene, correction, tries } = &mut **opened.as_mut().expect("moves were proposed");
+        let batch = tries.last().map_or(0, |tried| tried.batch + 1);
         let effects = moves.iter().zip(trials).map(|(Move { action, likelihood, .. }, (trial, time))| {
             self.experience.pace.observe(&action.candidate.tactic, time, matches!(trial, Trial::Left(_)));
-            let slice = action.slice * SLICE_GROWTH;
-            match trial {
-                Trial::Left(left) => self.split(place, action, *likelihood, left),
+            let (slice, closed, mut outcome) = (action.slice * SLICE_GROWTH, trial.closes(), None);
+            let effect = match trial {
+                Trial::Left(left) => {
+                    outcome = self.outcome(scene, &action.candidate, &left);
+                    self.split(place, action, left, outcome.as_ref(), *correction)
+                }
                 Trial::Late if slice <= LONGEST_SLICE => {
                     let delay = pace::delay(slice.as_secs_f32());
                     Effect::Retry(Move {
@@ -242,8 +334,24 @@ impl Domain for Explorer<'_> {
                     })
                 }
                 Trial::Late | Trial::Failed => Effect::Failed,
-            }
+            };
+            tries.extend(self.experience.recording.then(|| Try {
+                candidate: action.candidate.clone(),
+                closed,
+                batch,
+                outcome,
+            }));
+            effect
         });
         Ok(effects.collect())
+    }
+}
+
+impl Valued for Explorer<'_> {
+    fn value(&mut self, place: &mut Place) -> f32 {
+        let (values, shown) = (self.guide.values, place.shown.get_mut().as_deref().expect("the goal was identified"));
+        let state = place.encoded.insert(values.encode(&Goal::new(shown), &mut self.experience.codes));
+        // Of goals that share existential variables, the first stands for each.
+        values.valuer.value(&*state.code).powi(place.goals.len() as i32)
     }
 }

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use proofmend_core::{Budget, Stop};
-use proofmend_search::Search;
+use proofmend_core::{Budget, Partial, Picture, Shape, Stop};
+use proofmend_search::{End, Graph, Search, Strategy, Sweep};
 
-use super::batch;
-use super::domain::{Experience, Explorer, Place};
+use super::domain::{Action, Experience, Explorer, Guide, Place};
 use super::shrink::Shrinker;
 use super::tree::{STEP_LIMIT, Tree};
-use crate::guide::{self, Brief, Goal};
+use super::{batch, partial};
+use crate::guide::{self, Arrival, Brief, Goal};
 use crate::lexer;
 use crate::session::{Mark, Session};
 use crate::study::Study;
@@ -23,6 +23,10 @@ const SHRINKING: Duration = Duration::from_millis(250);
 
 /// The decision procedures for which a `Require` may be added, and their modules.
 const MODULES: &[(&str, &str)] = &[("lia", "Lia"), ("nia", "Lia"), ("lra", "Lra"), ("nra", "Lra")];
+
+fn names_procedure(tree: &Tree) -> bool {
+    lexer::names(&tree.inline()).any(|name| MODULES.iter().any(|entry| entry.0 == name))
+}
 
 fn glimpse(budget: Budget, cpu: Duration) -> Budget {
     Budget::start(GLIMPSE.min(budget.left(cpu) / 4), cpu)
@@ -49,16 +53,19 @@ pub struct Prover<'a, 'j> {
     pub banned: Vec<String>,
     /// What its searches have learned.
     experience: Experience,
+    /// The steps that they took.
+    pub steps: u64,
+    /// The picture of each goal's last search, if they are to be drawn.
+    pub pictures: Option<Vec<Picture>>,
+    /// How far the last search got, if it failed.
+    pub furthest: Option<Partial>,
 }
 
 /// Runs a proof on the goal with this number. Whether it closes the goal, leaves nothing on the
 /// shelf, and makes no unguarded recursive call.
 fn closes(session: &mut Session, goal: usize, tree: &Tree, accept: Accept) -> Result<bool, Stop> {
     let (start, before) = (session.mark(), session.after("Unshelve.", Session::count_goals)?);
-    let mut good = true;
-    for sentence in tree.sentences(goal) {
-        good = good && session.accepts(&sentence, STEP_LIMIT)?;
-    }
+    let mut good = session.accepts_all(tree.sentences(goal), STEP_LIMIT)?;
     good = good && session.after("Unshelve.", Session::count_goals)? < before;
     good = good && session.accepts("Guarded.", STEP_LIMIT)? && accept(session)?;
     session.seek(start);
@@ -68,8 +75,8 @@ fn closes(session: &mut Session, goal: usize, tree: &Tree, accept: Accept) -> Re
 impl<'a, 'j> Prover<'a, 'j> {
     /// A prover for the obligation whose statement runs at `before`.
     pub fn new(study: &'a mut Study<'j>, brief: Brief, before: Mark, on_hard: &'a dyn Fn()) -> Self {
-        let (imports, clear, banned, experience) = Default::default();
-        Self { study, brief, before, imports, clear, on_hard, banned, experience }
+        let (imports, clear, banned, experience, steps, pictures, furthest) = Default::default();
+        Self { study, brief, before, imports, clear, on_hard, banned, experience, steps, pictures, furthest }
     }
 
     /// Gathers knowledge for a share of `budget`: what is near, or with `widely` all of it.
@@ -121,7 +128,8 @@ impl<'a, 'j> Prover<'a, 'j> {
     pub fn suggest(&mut self, session: &mut Session, goal: usize, count: usize) -> Result<Vec<String>, Stop> {
         let Some(shown) = GoalText::show(session, session.mark(), goal)? else { return Ok(Vec::new()) };
         let (knowledge, chooser) = (&self.study.knowledge, &self.study.model.chooser);
-        let candidates = guide::propose(&Goal::new(&shown), (None, None), knowledge, &self.brief, chooser).0;
+        let candidates =
+            guide::propose(&Goal::new(&shown), Arrival::default(), knowledge, &self.brief, chooser).candidates;
         Ok(candidates
             .into_iter()
             .map(|(_, candidate)| candidate.tactic)
@@ -143,15 +151,15 @@ impl<'a, 'j> Prover<'a, 'j> {
         let mut required = Vec::new();
         let tree = match self.stages(session, goal, budget, accept, &mut required) {
             Ok(tree) => tree,
-            Err(stop @ (Stop::Timeout | Stop::Exhausted | Stop::Skipped(_))) => {
+            Err(stop @ (Stop::Timeout | Stop::Exhausted | Stop::Steps(_) | Stop::Skipped(_))) => {
                 session.seek(start);
                 return Ok(Err(stop));
             }
             Err(stop) => return Err(stop),
         };
-        let names_one = lexer::names(&tree.inline()).any(|name| MODULES.iter().any(|entry| entry.0 == name));
+
         session.seek(start);
-        if !required.is_empty() && (names_one || !closes(session, goal, &tree, accept)?) {
+        if !required.is_empty() && (names_procedure(&tree) || !closes(session, goal, &tree, accept)?) {
             required.iter().try_for_each(|line| session.run(line))?;
             self.imports.extend(required);
         }
@@ -167,13 +175,14 @@ impl<'a, 'j> Prover<'a, 'j> {
         required: &mut Vec<String>,
     ) -> Result<Tree, Stop> {
         self.prepare(session, budget, false)?;
-        loop {
+        // The paper's searches run once, so that their steps can be compared.
+        while self.brief.setup.order.is_none() {
             let (short, known) = (glimpse(budget, session.cpu()), required.len());
-            match self.search(session, goal, short, accept) {
-                Err(Stop::Timeout | Stop::Exhausted) => {}
+            match self.search(session, goal, short, accept, None) {
+                Err(Stop::Timeout | Stop::Exhausted) => self.pictures.iter_mut().for_each(|all| drop(all.pop())),
                 result => return result,
             }
-            for procedure in self.experience.theories.linear().filter(|_| self.brief.sources.deciders && known == 0) {
+            for procedure in self.experience.theories.linear().filter(|_| self.brief.setup.deciders && known == 0) {
                 required.extend(self.import(session, procedure)?);
             }
             if required.len() == known {
@@ -181,56 +190,73 @@ impl<'a, 'j> Prover<'a, 'j> {
             }
         }
         self.prepare(session, budget, true)?;
-        self.search(session, goal, budget, accept)
+        self.search(session, goal, budget, accept, Some(required))
     }
 
-    /// One search. The session ends where it began.
-    fn search(&mut self, session: &mut Session, goal: usize, budget: Budget, accept: Accept) -> Result<Tree, Stop> {
-        let start = session.mark();
-        let found = self.search_in_braces(session, goal, budget, accept);
-        session.seek(start);
-        found
-    }
-
-    /// Sets up a state whose only goal is the one to prove, with the batch tactics defined.
+    /// Sets up a state whose only goal is the one to prove.
     fn isolate(&self, session: &mut Session, goal: usize) -> Result<(), Stop> {
-        let unfit = |failure| match failure {
-            crate::session::Failure::Fatal(stop) => stop,
-            other => Stop::Skipped(format!("Ltac does not work here: {other}")),
-        };
-        batch::definitions(self.brief.sources.deciders).iter().try_for_each(|line| session.run(line)).map_err(unfit)?;
-        session.run(&format!("{goal}: {{")).map_err(unfit)?;
+        batch::isolate(session, goal, self.brief.setup)?;
         self.clear.iter().try_for_each(|clear| session.accepts(&format!("{clear}."), STEP_LIMIT).map(drop))
     }
 
-    fn search_in_braces(
+    /// One search. The last for a goal is given the `imports` made for it, and says how far it got.
+    /// The session ends where it began.
+    fn search(
         &mut self,
         session: &mut Session,
         goal: usize,
         budget: Budget,
         accept: Accept,
+        imports: Option<&[String]>,
     ) -> Result<Tree, Stop> {
         let start = session.mark();
         self.isolate(session, goal)?;
-        self.experience.runner.unknown = self.banned.iter().cloned().collect();
-        let mut search = Search::new(Place::root());
         let mut experience = std::mem::take(&mut self.experience);
-        let guide = (&self.study.knowledge, &self.brief, &self.study.model.chooser);
+        experience.runner.unknown = self.banned.iter().cloned().collect();
+        let guide = Guide::new(&self.study.knowledge, &self.brief, self.study.model);
         let mut explorer = Explorer::new(session, &mut experience, guide, budget);
-        let mut find = || loop {
-            let steps = search.run(&mut explorer)?.ok_or(Stop::Exhausted)?;
+        let Shape { width, steps, gamma } = self.brief.shape;
+        let gamma = gamma.unwrap_or(guide.values.gamma);
+        let mut search: Box<dyn Search<Explorer>> = match self.brief.setup.order {
+            Some(order) => Box::new(Sweep::new(Place::root(), Strategy { order, width, steps, gamma })),
+            None => Box::new(Graph::new(Place::root())),
+        };
+        let found = self.find(&mut *search, &mut explorer, (start, goal), accept);
+        let failed = matches!(found, Err(Stop::Timeout | Stop::Exhausted));
+        let furthest =
+            imports.filter(|_| failed).map(|imports| furthest(&*search, &mut explorer, (start, goal), imports));
+        self.pictures.iter_mut().for_each(|all| all.push(search.picture(&|action| action.candidate.tactic.clone())));
+        self.steps += search.steps();
+        drop(search);
+        session.seek(start);
+        (self.experience, self.furthest) = (experience, furthest.transpose()?.flatten());
+        found
+    }
+
+    /// Runs a search until it has a proof that closes the goal at `start`.
+    fn find<'e>(
+        &self,
+        search: &mut dyn Search<Explorer<'e>>,
+        explorer: &mut Explorer<'e>,
+        (start, goal): (Mark, usize),
+        accept: Accept,
+    ) -> Result<Tree, Stop> {
+        loop {
+            let steps = match search.run(explorer)? {
+                End::Proof(steps) => steps,
+                End::Exhausted => return Err(Stop::Exhausted),
+                End::OutOfSteps => return Err(Stop::Steps(search.steps())),
+            };
             explorer.forget_states();
-            let tree = Tree::from_steps(&mut steps.iter().map(|step| (step.candidate.tactic.as_str(), step.arity)));
-            let (session, runner) = (&mut *explorer.session, &mut explorer.experience.runner);
-            if let Some(tree) = tree {
+            if let Some(tree) = Tree::from_steps(&mut steps.iter().map(Action::step)) {
                 let mut small = tree.clone();
-                let budget = Budget::start(SHRINKING, session.cpu());
-                let shrunk = Shrinker { session, runner, budget }.shrink(&mut small)?;
+                // The paper compares the lengths of proofs as they are found.
+                let shrunk = self.brief.setup.order.is_none() && shrinker(explorer).shrink(&mut small)?;
                 for tree in shrunk.then_some(small).into_iter().chain([tree]) {
                     let cleared = self.clear.clone().map(|tactic| Tree { tactic, children: vec![tree.clone()] });
                     for tree in [tree].into_iter().chain(cleared) {
-                        session.seek(start);
-                        if closes(session, goal, &tree, accept)? {
+                        explorer.session.seek(start);
+                        if closes(explorer.session, goal, &tree, accept)? {
                             return Ok(tree);
                         }
                     }
@@ -240,12 +266,29 @@ impl<'a, 'j> Prover<'a, 'j> {
             let loose =
                 steps.iter().rev().find(|step| lexer::names(&step.candidate.tactic).any(|word| word.starts_with('e')));
             let culprit = &loose.or(steps.last()).expect("a proof has a step").candidate;
-            search.reject(|action| std::rc::Rc::ptr_eq(&action.candidate, culprit));
-            session.seek(start);
-            self.isolate(session, goal)?;
-        };
-        let found = find();
-        self.experience = experience;
-        found
+            search.reject(&|action| std::rc::Rc::ptr_eq(&action.candidate, culprit));
+            explorer.session.seek(start);
+            self.isolate(explorer.session, goal)?;
+        }
     }
+}
+
+fn shrinker<'s>(explorer: &'s mut Explorer) -> Shrinker<'s> {
+    let budget = Budget::start(SHRINKING, explorer.session.cpu());
+    Shrinker { session: explorer.session, runner: &mut explorer.experience.runner, budget }
+}
+
+/// How far a failed search got with the goal at `start`.
+fn furthest<'e>(
+    search: &dyn Search<Explorer<'e>>,
+    explorer: &mut Explorer<'e>,
+    (start, goal): (Mark, usize),
+    imports: &[String],
+) -> Result<Option<Partial>, Stop> {
+    let Some(tree) = partial::tree(&search.furthest(&partial::is_safe)) else { return Ok(None) };
+    explorer.forget_states();
+    let mut small = tree.clone();
+    let tree = if partial::tidy(&mut shrinker(explorer), &mut small)? { small } else { tree };
+    explorer.session.seek(start);
+    partial::check(explorer.session, goal, &tree, if names_procedure(&tree) { imports } else { &[] })
 }

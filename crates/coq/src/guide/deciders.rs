@@ -85,7 +85,7 @@ pub fn closers(goal: &Goal, theories: Theories) -> Vec<(f32, &'static str)> {
 /// likelihood: taking hypotheses apart, and splitting on what a `match` looks at.
 pub fn simplifications(goal: &Goal) -> Vec<(f32, String)> {
     let mut found = Vec::new();
-    let is_variable = |term: Sub| term.arity() == 0 && goal.hypothesis(term.head()).is_some();
+    let is_variable = |term: Sub| goal.is_variable(term);
     for (rule, kind) in goal.recent(12) {
         let is = |heads: &[&str]| heads.iter().any(|head| known(head) == kind.head());
         if is(&["and", "ex", "ex2", "sig"]) {
@@ -108,8 +108,7 @@ pub fn simplifications(goal: &Goal) -> Vec<(f32, String)> {
     let mut seen = rustc_hash::FxHashSet::default();
     found.retain(|(_, tactic)| seen.insert(tactic.clone()));
     found.iter_mut().zip(1..).for_each(|((likelihood, _), rank)| *likelihood /= (rank * rank) as f32);
-    let witness = goal.conclusion.root().text().strip_prefix("ex (fun ").and_then(|rest| rest.split_once(" =>"));
-    let wanted = witness.and_then(|(binder, _)| binder.split_once(" : ")).map(|(_, kind)| kind);
+    let wanted = goal.witness_type();
     let fitting = goal.recent(16).filter(|(_, kind)| Some(kind.text()) == wanted).take(6);
     found.extend(fitting.map(|(rule, _)| (0.05, format!("exists {}", rule.name))));
     found

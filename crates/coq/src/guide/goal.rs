@@ -44,15 +44,25 @@ impl Goal {
         self.conclusion.root().body()
     }
 
+    /// The type of the value that an existential conclusion asks for.
+    pub fn witness_type(&self) -> Option<&str> {
+        let (binder, _) = self.conclusion.root().text().strip_prefix("ex (fun ")?.split_once(" =>")?;
+        Some(binder.split_once(" : ")?.1)
+    }
+
     /// The hypothesis that a symbol names.
     pub fn hypothesis(&self, symbol: u32) -> Option<&Rule> {
         self.by_symbol.get(&symbol).map(|&index| &self.hypotheses[index])
     }
 
+    /// Whether a subterm is a variable, bound or of the context.
+    pub fn is_variable(&self, term: Sub) -> bool {
+        term.level().is_some() || term.arity() == 0 && self.by_symbol.contains_key(&term.head())
+    }
+
     /// The head of a subterm, with all variables alike.
     pub fn shape(&self, term: Sub) -> u32 {
-        let variable = term.level().is_some() || term.arity() == 0 && self.by_symbol.contains_key(&term.head());
-        if variable { VARIABLE } else { term.head() }
+        if self.is_variable(term) { VARIABLE } else { term.head() }
     }
 
     /// The types of the newest hypotheses, the newest first.

@@ -1,43 +1,82 @@
-//! The predictor's weights: those in the binary, or those that `learn` wrote.
+//! The trained models: those in the binary, or those that `learn` wrote.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use proofmend_learn::{Chooser, file};
+use proofmend_learn::{Chooser, FEATURES, Valuer, file};
 use proofmend_run::Key;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::stem::Stem;
+use super::values::Values;
 
-const KIND: &str = "coq-tactics";
-/// Covers the file's layout and the meaning of its features.
-const FORMAT: u32 = 1;
-const FILE_NAME: &str = "coq-tactics.model";
-static BUILT_IN: &[u8] = include_bytes!("../../models/coq-tactics.model");
-
-/// A predictor.
-pub struct Model {
-    /// The network.
-    pub chooser: Chooser,
-    /// A digest of its file.
-    pub id: Key,
+/// One model file.
+struct Part {
+    kind: &'static str,
+    /// Covers the file's layout and the meaning of its features.
+    format: u32,
+    built_in: &'static [u8],
 }
 
-impl Model {
-    /// The model in `folder`, or without one the built-in model.
-    pub fn load(folder: Option<&Path>) -> Result<Self> {
-        let Some(path) = folder.map(|folder| folder.join(FILE_NAME)) else { return Self::decode(BUILT_IN) };
-        let read = || Self::decode(&std::fs::read(&path)?);
+static PARTS: [Part; 3] = [
+    Part { kind: "coq-tactics", format: 1, built_in: include_bytes!("../../models/coq-tactics.model") },
+    Part { kind: "coq-critic", format: 1, built_in: include_bytes!("../../models/coq-critic.model") },
+    Part { kind: "coq-values", format: 1, built_in: include_bytes!("../../models/coq-values.model") },
+];
+
+impl Part {
+    fn path(&self, folder: &Path) -> std::path::PathBuf {
+        folder.join(self.kind).with_extension("model")
+    }
+
+    /// The model in `folder` and its digest, or else the built-in one.
+    fn load<T: DeserializeOwned>(&self, folder: Option<&Path>, is_whole: impl Fn(&T) -> bool) -> Result<(T, Key)> {
+        let decode = |bytes: &[u8]| {
+            let model = file::decode(self.kind, self.format, bytes)?;
+            ensure!(is_whole(&model), "it is damaged");
+            // The file ends with a checksum of all of it.
+            Ok((model, Key::of(&bytes[bytes.len().saturating_sub(1 << 16)..])))
+        };
+        let Some(path) = folder.map(|folder| self.path(folder)) else { return decode(self.built_in) };
+        let read = || decode(&std::fs::read(&path)?);
         read().with_context(|| format!("cannot use the model {}", path.display()))
     }
 
-    fn decode(bytes: &[u8]) -> Result<Self> {
-        let chooser: Chooser = file::decode(KIND, FORMAT, bytes)?;
-        ensure!(chooser.actions() == Stem::ALL.len(), "it is damaged");
-        Ok(Self { chooser, id: Key::of(&bytes[bytes.len().saturating_sub(1 << 16)..]) })
+    fn save(&self, model: &impl Serialize, folder: &Path) -> Result<()> {
+        proofmend_core::replace_file(&self.path(folder), &file::encode(self.kind, self.format, model)?)
+    }
+}
+
+/// All that is trained.
+pub struct Model {
+    /// The predictor of tactics.
+    pub chooser: Chooser,
+    /// Judges candidates and goals for the default search.
+    pub critic: Valuer,
+    /// QEDCartographer's encoder and value model.
+    pub values: Values,
+    /// The digests of those three.
+    pub ids: [Key; 3],
+}
+
+impl Model {
+    /// The models in `folder`, or without one the built-in models. A folder must have a predictor,
+    /// and the other two are the built-in ones where it has none.
+    pub fn load(folder: Option<&Path>) -> Result<Self> {
+        let optional = |part: &Part| folder.filter(|folder| part.path(folder).symlink_metadata().is_ok());
+        let [tactics, critic, values] = &PARTS;
+        let (chooser, first) = tactics.load(folder, |chooser: &Chooser| chooser.is_whole(Stem::ALL.len()))?;
+        let (critic, second) = critic.load(optional(critic), |critic: &Valuer| critic.is_whole(FEATURES))?;
+        let (values, third) = values.load(optional(values), Values::is_whole)?;
+        Ok(Self { chooser, critic, values, ids: [first, second, third] })
     }
 
-    /// Writes a model into `folder`.
-    pub fn save(chooser: &Chooser, folder: &Path) -> Result<()> {
-        proofmend_core::replace_file(&folder.join(FILE_NAME), &file::encode(KIND, FORMAT, chooser)?)
+    /// Writes all three into `folder`.
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        let [tactics, critic, values] = &PARTS;
+        tactics.save(&self.chooser, folder)?;
+        critic.save(&self.critic, folder)?;
+        values.save(&self.values, folder)
     }
 }

@@ -79,8 +79,19 @@ pub fn applied<'k>(inquiry: &Inquiry<'k>, stem: Stem, argument: Argument<'k>) ->
         Stem::Rewrite | Stem::RewriteBack => {
             // `rewrite` takes the first instance, so the others need their arguments spelled out.
             let here = side.into_iter().flat_map(|side| inquiry.instances(side)).filter(|(_, place)| place.is_none());
-            let others = here.skip(1).take(2).filter_map(|(bindings, _)| user.spell(&bindings, false));
-            [(1.0, format!("{loose}{}", fill(name)))].into_iter().chain(others.map(|term| (0.4, fill(&term)))).collect()
+            let others: Vec<Bindings> = here.skip(1).take(2).map(|(bindings, _)| bindings).collect();
+            let mut found = vec![(1.0, format!("{loose}{}", fill(name)))];
+            found.extend(
+                others.iter().filter_map(|bindings| user.spell(bindings, false)).map(|term| (0.4, fill(&term))),
+            );
+            // A rule whose result it matches again would go on for ever.
+            let places = |side| {
+                rule.sides().into_iter().flatten().flat_map(Sub::all).filter_map(move |term| instance(side, term))
+            };
+            if inquiry.brief.setup.idioms && !others.is_empty() && side.is_some_and(|side| places(side).count() == 1) {
+                found.push((0.6, fill(&format!("!{name}"))));
+            }
+            found
         }
         Stem::RewriteIn | Stem::RewriteBackIn => {
             inside(&mut side.into_iter().flat_map(|side| inquiry.instances(side)).filter_map(|(_, place)| place))
@@ -100,11 +111,8 @@ pub fn applied<'k>(inquiry: &Inquiry<'k>, stem: Stem, argument: Argument<'k>) ->
         Stem::Pose if !global => Vec::new(),
         Stem::Induction => {
             let mut found = vec![(0.4, fill(name)), (1.0, fill(name) + "; simpl in *; intros")];
-            let others: Vec<&str> =
-                variables(inquiry).filter(|&other| other != name && inquiry.is_concluded(other)).take(3).collect();
-            if !others.is_empty() && inquiry.is_concluded(name) {
-                let general: String = others.iter().map(|other| format!("generalize dependent {other}; ")).collect();
-                found.push((0.4, format!("{general}induction {name}; simpl; intros")));
+            if inquiry.brief.setup.generalising {
+                found.extend(super::induction::generalised(inquiry, rule));
             }
             found
         }
@@ -114,12 +122,17 @@ pub fn applied<'k>(inquiry: &Inquiry<'k>, stem: Stem, argument: Argument<'k>) ->
 }
 
 /// The names of the newest variables that are not functions or types.
-fn variables<'k>(inquiry: &Inquiry<'k>) -> impl Iterator<Item = &'k str> {
+pub fn variables<'k>(inquiry: &Inquiry<'k>) -> impl Iterator<Item = &'k str> {
     inquiry
         .goal
         .recent(16)
         .filter(|(rule, _)| rule.conclusion().at == 0 && !rule.is_family())
         .map(|(rule, _)| &*rule.name)
+}
+
+/// A lemma applied to the values of its variables.
+pub fn spell<'k>(inquiry: &Inquiry<'k>, rule: &'k Rule, bindings: &Bindings<'k>) -> Option<String> {
+    Use { inquiry, rule, global: true }.spell(bindings, true)
 }
 
 /// A rule that is to be applied to arguments.

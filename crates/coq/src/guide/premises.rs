@@ -7,18 +7,24 @@ use rustc_hash::FxHashMap;
 
 use super::goal::{Goal, distinct_symbols};
 use super::key;
-use super::rule::{Rule, instance, rigidity};
+use super::rule::{Bindings, Rule, instance, rigidity};
 use super::term::{EVAR, Sub, known};
 use crate::scope::Statement;
 
 /// Lemmas that share less than this of their symbols' weight with the goal are not matched.
 const LEAST_COVER: f32 = 0.15;
 
+/// A part of a lemma that a term can match.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Part {
+pub enum Part {
+    /// What `apply` proves with it.
     Target,
+    /// What `rewrite` replaces.
     Side,
+    /// What it asks for.
     Premise,
+    /// The test whose meaning it gives.
+    View,
 }
 
 struct Pattern {
@@ -82,8 +88,10 @@ impl Premises {
             let targets = rule.targets().map(|term| (Part::Target, term, 0.8));
             let sides = rule.sides().into_iter().flatten().map(|term| (Part::Side, term, 0.6));
             let premises = rule.premises().map(|term| (Part::Premise, term, 0.1));
-            for (part, term, base) in targets.chain(sides).chain(premises).filter(|(_, term, _)| term.level().is_none())
-            {
+            let is_view = ["reflect", "BoolSpec", "CompareSpec"].map(known).contains(&rule.conclusion().head());
+            let view = rule.conclusion().children().last().filter(|_| is_view).map(|term| (Part::View, term, 0.0));
+            let parts = targets.chain(sides).chain(premises).chain(view);
+            for (part, term, base) in parts.filter(|(_, term, _)| term.level().is_none()) {
                 let bonus = base + 0.25 * rigidity(term).min(5) as f32;
                 self.patterns.entry((part, term.head())).or_default().push(Pattern {
                     lemma,
@@ -113,6 +121,23 @@ impl Premises {
         self.symbols.has(symbol)
     }
 
+    /// The patterns that the heads of a term do not rule out.
+    fn patterns_for(&self, part: Part, term: Sub) -> impl Iterator<Item = &Pattern> + use<'_> {
+        let heads = fixed_heads(term);
+        let agrees = move |pattern: &&Pattern| {
+            pattern.heads.iter().zip(heads).all(|(a, b)| a.is_none() || b.is_none() || *a == b)
+        };
+        self.patterns.get(&(part, term.head())).into_iter().flatten().filter(agrees)
+    }
+
+    /// The lemmas with a part of which `term` is an instance.
+    pub fn matching<'k>(&'k self, part: Part, term: Sub<'k>) -> impl Iterator<Item = (&'k Rule, Bindings<'k>)> {
+        self.patterns_for(part, term).filter_map(move |pattern| {
+            let rule = &self.rules[pattern.lemma as usize];
+            Some((rule, instance(rule.term.at(pattern.at), term)?))
+        })
+    }
+
     /// The best `count` lemmas for a goal, with their scores. `favoured` adds to the scores of keys.
     pub fn select<'k>(
         &'k self,
@@ -126,13 +151,9 @@ impl Premises {
         let cover = |shared: &[f32], lemma: usize| (shared[lemma] + 0.01) / (self.symbols.total(lemma) + 0.01);
         let mut bonuses = vec![0.0f32; self.rules.len()];
         let mut look_up = |part: Part, term: Sub, share: f32| {
-            let heads = fixed_heads(term);
-            let agrees =
-                |pattern: &Pattern| pattern.heads.iter().zip(heads).all(|(a, b)| a.is_none() || b.is_none() || *a == b);
-            for pattern in self.patterns.get(&(part, term.head())).into_iter().flatten() {
+            for pattern in self.patterns_for(part, term) {
                 let lemma = pattern.lemma as usize;
-                if agrees(pattern)
-                    && share * pattern.bonus > bonuses[lemma]
+                if share * pattern.bonus > bonuses[lemma]
                     && cover(&all, lemma) >= LEAST_COVER
                     && instance(self.rules[lemma].term.at(pattern.at), term).is_some()
                 {

@@ -1,15 +1,18 @@
 //! Merges the sources of candidates into one distribution.
 
-use proofmend_learn::{Chooser, best};
+use proofmend_core::Shape;
+use proofmend_learn::{Chooser, Odds, best};
 use rustc_hash::FxHashMap;
 
 use super::adapt::adapt;
+use super::critic::{Scene, Source, Traits};
 use super::deciders::{self, Theories};
 use super::goal::Goal;
 use super::question::{Argument, Inquiry};
 use super::stem::Stem;
-use super::{Knowledge, key, phrase};
+use super::{Knowledge, idioms, key, phrase};
 use crate::lexer;
+use crate::method::Setup;
 
 /// The most candidates for one goal.
 const CANDIDATES: usize = 160;
@@ -28,24 +31,6 @@ const FLATTEN: f32 = 0.85;
 const FORBIDDEN: &[&str] =
     &["admit", "give_up", "shelve", "fix", "cofix", "cycle", "swap", "revgoals", "exact_no_check", "native_compute"];
 
-/// Which sources are on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Sources {
-    /// The trained predictor.
-    pub predictor: bool,
-    /// Earlier proofs.
-    pub neighbours: bool,
-    /// Lemmas as arguments.
-    pub premises: bool,
-    /// The decision procedures, and any other tactic that searches.
-    pub deciders: bool,
-}
-
-impl Sources {
-    /// Every source.
-    pub const ALL: Self = Self { predictor: true, neighbours: true, premises: true, deciders: true };
-}
-
 /// What holds for all goals of one search.
 #[derive(Debug, Clone)]
 pub struct Brief {
@@ -55,8 +40,17 @@ pub struct Brief {
     pub hints: Vec<String>,
     /// Lemmas that the user wants tried.
     pub prefer: Vec<String>,
-    /// Which sources are on.
-    pub sources: Sources,
+    /// Which parts are on.
+    pub setup: Setup,
+    /// The settings of the paper's searches.
+    pub shape: Shape,
+}
+
+impl Brief {
+    /// A brief with no hint and no preferred lemma.
+    pub fn new(theorem: &str, setup: Setup, shape: Shape) -> Self {
+        Self { theorem: theorem.into(), hints: Vec::new(), prefer: Vec::new(), setup, shape }
+    }
 }
 
 /// Where a tactic was taken from, so that its sequel can be tried on the goals that it leaves.
@@ -68,6 +62,37 @@ pub enum Trail {
     Hint(usize),
 }
 
+/// The step that led to a goal.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Arrival {
+    /// What it did first.
+    pub stem: Option<Stem>,
+    /// Where it was taken from.
+    pub trail: Option<Trail>,
+    /// Its [`Traits::skeleton`].
+    pub skeleton: u32,
+    /// How many steps lead from the root to the goal.
+    pub depth: usize,
+}
+
+impl Arrival {
+    /// The arrival at the goals that a candidate leaves of this one.
+    pub fn after(self, Candidate { tactic, trail, traits, .. }: &Candidate) -> Self {
+        let stem = super::label(tactic).map(|label| label.stem);
+        Self { stem, trail: trail.map(|trail| trail.0), skeleton: traits.skeleton, depth: self.depth + 1 }
+    }
+}
+
+/// All that is made of a goal.
+pub struct Proposal {
+    /// The candidates with their likelihoods, the likeliest first.
+    pub candidates: Vec<(f32, Candidate)>,
+    /// The theories that it speaks of.
+    pub theories: Theories,
+    /// What the critic knows of it.
+    pub scene: Scene,
+}
+
 /// A tactic to try.
 #[derive(Debug, Clone, Default)]
 pub struct Candidate {
@@ -77,6 +102,8 @@ pub struct Candidate {
     pub closer: bool,
     /// Where it was taken from, and the likelihood that this gave it.
     pub trail: Option<(Trail, f32)>,
+    /// What the critic knows of it.
+    pub traits: Traits,
 }
 
 fn is_forbidden(tactic: &str) -> bool {
@@ -84,13 +111,17 @@ fn is_forbidden(tactic: &str) -> bool {
 }
 
 #[derive(Default)]
-struct Tally(FxHashMap<String, (f32, Candidate)>);
+struct Tally {
+    candidates: FxHashMap<String, Candidate>,
+    /// Who is adding.
+    source: Source,
+}
 
 impl Tally {
     fn add(&mut self, likelihood: f32, tactic: String) -> &mut Candidate {
-        let entry = self.0.entry(tactic).or_default();
-        entry.0 += likelihood;
-        &mut entry.1
+        let candidate = self.candidates.entry(tactic).or_default();
+        candidate.traits.shares[self.source as usize] += likelihood;
+        candidate
     }
 
     /// Adds a tactic that a person wrote, and with less weight each link of its chain.
@@ -119,19 +150,21 @@ impl Tally {
 
     fn add_neighbours(&mut self, inquiry: &Inquiry, brief: &Brief, trail: Option<Trail>) {
         let similarity = |(memory, step): (usize, usize)| inquiry.similarities[memory][step];
-        let nearest = inquiry.neighbours.first().map_or(0.0, |neighbour| similarity(neighbour.place));
-        let trust = NEIGHBOURS * (0.3 + nearest);
+        let trust = NEIGHBOURS * (0.3 + inquiry.nearest());
+        self.source = Source::Neighbour;
         for neighbour in &inquiry.neighbours {
             let weight = (1.0 - EVEN_SHARE) * neighbour.weight + EVEN_SHARE / inquiry.neighbours.len() as f32;
             self.add_step(trust * weight, neighbour.place, inquiry, brief);
         }
+        self.source = Source::Finisher;
         for (share, tactic) in inquiry.knowledge.memories.iter().flat_map(|memory| &memory.finishers) {
             if !is_forbidden(tactic) {
                 self.add(FINISHERS * share.sqrt(), tactic.clone());
             }
         }
         // A whole script is followed step by step. Where it branches, the goal tells which is next.
-        if let Some(Trail::Step(memory, step)) = trail {
+        if let Some(Trail::Step(memory, step)) = trail.filter(|_| brief.setup.scripts) {
+            self.source = Source::Sequel;
             let sequel = inquiry.knowledge.memories[memory].sequel(step);
             let fits = sequel.map(|next| (similarity((memory, next)) + if next == step + 1 { 0.1 } else { 0.0 }, next));
             for ((fit, next), share) in best(fits, 3).into_iter().zip([1.0, 0.4, 0.2]) {
@@ -151,7 +184,10 @@ impl Tally {
     /// Returns the lemmas, the likeliest first.
     fn add_predictions<'k>(&mut self, inquiry: &Inquiry<'k>, chooser: &Chooser, theories: Theories) -> Vec<&'k str> {
         let mut odds = chooser.odds(&inquiry.question);
-
+        if !inquiry.brief.setup.ranked_premises {
+            unrank_lemmas(inquiry, &mut odds);
+        }
+        self.source = Source::Predictor;
         let mut lemmas = vec![0.0; inquiry.arguments.len()];
         for (chance, answer) in &mut odds {
             if let Some(number) = answer.argument
@@ -179,6 +215,35 @@ impl Tally {
         });
         best(named, 16).into_iter().map(|(_, name)| name).collect()
     }
+
+    /// Adds all but the predictor's tactics. `lemmas` are its likeliest.
+    fn add_others(&mut self, inquiry: &Inquiry, trail: Option<Trail>, theories: Theories, lemmas: &[&str]) {
+        let (goal, brief) = (inquiry.goal, inquiry.brief);
+        if brief.setup.neighbours {
+            self.add_neighbours(inquiry, brief, trail);
+        }
+        self.source = Source::Hint;
+        self.add_hints(&brief.hints, trail);
+        for name in &brief.prefer {
+            for tactic in ["eapply", "rewrite", "rewrite <-", "eauto using"] {
+                self.add(0.1 / (brief.prefer.len() as f32).sqrt(), format!("{tactic} {name}"));
+            }
+        }
+        self.source = Source::Shape;
+        for (likelihood, tactic) in deciders::closers(goal, theories) {
+            self.add(DECIDERS * likelihood, tactic.into()).closer = true;
+        }
+        for (likelihood, depth, count) in [(0.04, 4, 4), (0.03, 3, 16)].into_iter().filter(|_| !lemmas.is_empty()) {
+            let names: Vec<&str> =
+                brief.prefer.iter().map(String::as_str).chain(lemmas.iter().copied()).take(count).collect();
+            self.add(DECIDERS_WITH_LEMMAS * likelihood, format!("eauto {depth} using {}", names.join(", "))).closer =
+                true;
+        }
+        let idioms = if brief.setup.idioms { idioms::idioms(inquiry) } else { Vec::new() };
+        for (likelihood, tactic) in deciders::simplifications(goal).into_iter().chain(idioms) {
+            self.add(likelihood, tactic);
+        }
+    }
 }
 
 /// Whether the shape of the conclusion rules out a tactic's first word.
@@ -194,43 +259,32 @@ fn is_hopeless(tactic: &str, goal: &Goal) -> bool {
     }
 }
 
-/// The candidates for a goal with their likelihoods, and the theories that it speaks of.
-/// `previous` and `trail` belong to the step that led to it.
-pub fn propose(
-    goal: &Goal,
-    (previous, trail): (Option<Stem>, Option<Trail>),
-    knowledge: &Knowledge,
-    brief: &Brief,
-    chooser: &Chooser,
-) -> (Vec<(f32, Candidate)>, Theories) {
-    let (inquiry, theories) = (Inquiry::new(goal, knowledge, brief, previous), Theories::of(goal));
-    let mut tally = Tally::default();
-    tally.add_hints(&brief.hints, trail);
-    if brief.sources.neighbours {
-        tally.add_neighbours(&inquiry, brief, trail);
+/// Shares out what each stem gives to lemmas by the order of premise selection alone.
+fn unrank_lemmas(inquiry: &Inquiry, odds: &mut Odds) {
+    let Some(first) = inquiry.arguments.iter().position(|argument| matches!(argument, Argument::Lemma(_))) else {
+        return;
+    };
+    let weight = |argument: usize| 1.0 / (1 + argument - first) as f32;
+    let (mut totals, weights) = ([0.0; Stem::ALL.len()], (first..inquiry.arguments.len()).map(weight).sum::<f32>());
+    let on_lemmas = odds.iter_mut().filter(|(_, answer)| answer.argument >= Some(first));
+    for (chance, answer) in on_lemmas.inspect(|(chance, answer)| totals[answer.action] += chance).collect::<Vec<_>>() {
+        *chance = totals[answer.action] * answer.argument.map_or(0.0, weight) / weights;
     }
-    let lemmas = if brief.sources.predictor { tally.add_predictions(&inquiry, chooser, theories) } else { Vec::new() };
-    for name in &brief.prefer {
-        for tactic in ["eapply", "rewrite", "rewrite <-", "eauto using"] {
-            tally.add(0.1 / (brief.prefer.len() as f32).sqrt(), format!("{tactic} {name}"));
-        }
-    }
+}
 
-    for (likelihood, tactic) in deciders::closers(goal, theories) {
-        tally.add(DECIDERS * likelihood, tactic.into()).closer = true;
+/// Looks a goal up, and asks the sources.
+pub fn propose(goal: &Goal, arrival: Arrival, knowledge: &Knowledge, brief: &Brief, chooser: &Chooser) -> Proposal {
+    let (inquiry, theories) = (Inquiry::new(goal, knowledge, brief, arrival.stem), Theories::of(goal));
+    let mut tally = Tally::default();
+    let lemmas = if brief.setup.predictor { tally.add_predictions(&inquiry, chooser, theories) } else { Vec::new() };
+    if brief.setup.order.is_none() {
+        tally.add_others(&inquiry, arrival.trail, theories, &lemmas);
     }
-    for (likelihood, depth, count) in [(0.04, 4, 4), (0.03, 3, 16)].into_iter().filter(|_| !lemmas.is_empty()) {
-        let names: Vec<&str> =
-            brief.prefer.iter().map(String::as_str).chain(lemmas.iter().copied()).take(count).collect();
-        tally.add(DECIDERS_WITH_LEMMAS * likelihood, format!("eauto {depth} using {}", names.join(", "))).closer = true;
+    let all = tally.candidates.into_iter().filter(|(tactic, _)| !is_hopeless(tactic, goal));
+    let all = all.map(|(tactic, rest)| (rest.traits.likelihood(), Candidate { tactic, ..rest }));
+    let mut candidates = best(all, CANDIDATES);
+    for (rank, (_, Candidate { tactic, traits, .. })) in candidates.iter_mut().enumerate() {
+        traits.read(tactic, rank, goal, knowledge);
     }
-    for (likelihood, tactic) in deciders::simplifications(goal) {
-        tally.add(likelihood, tactic);
-    }
-    let all = tally
-        .0
-        .into_iter()
-        .filter(|(tactic, _)| !is_hopeless(tactic, goal))
-        .map(|(tactic, (likelihood, rest))| (likelihood.min(0.95), Candidate { tactic, ..rest }));
-    (best(all, CANDIDATES), theories)
+    Proposal { scene: Scene::new(&inquiry, arrival, &candidates), candidates, theories }
 }

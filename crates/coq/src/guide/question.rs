@@ -66,11 +66,12 @@ pub struct Inquiry<'k> {
     /// The subterms by their head, each with the hypothesis that it is in.
     subterms: FxHashMap<u32, Vec<(Sub<'k>, Option<&'k Rule>)>>,
     votes: FxHashMap<u32, (f32, Option<Stem>)>,
-    theorem: &'k str,
+    /// What holds for all goals of the search.
+    pub brief: &'k Brief,
 }
 
 /// 0, 1, 2, 3 to 4, 5 to 8 and so on are the buckets.
-fn bucket(count: usize) -> u32 {
+pub fn bucket(count: usize) -> u32 {
     if count < 3 { count as u32 } else { (count - 1).ilog2() + 2 }
 }
 
@@ -94,14 +95,14 @@ impl<'k> Inquiry<'k> {
             root.all().take(200).for_each(|term| subterms.entry(term.head()).or_default().push((term, place)));
         }
         let (question, arguments, neighbours, votes) = Default::default();
-        let theorem = &brief.theorem;
+
         let mut inquiry =
-            Self { goal, knowledge, question, arguments, similarities, neighbours, subterms, votes, theorem };
+            Self { goal, knowledge, question, arguments, similarities, neighbours, subterms, votes, brief };
         inquiry.poll_neighbours();
         inquiry.describe_situation(previous);
         inquiry.offer_hypotheses();
         inquiry.offer_parts();
-        if brief.sources.premises {
+        if brief.setup.premises {
             inquiry.offer_lemmas(&brief.prefer);
         }
         inquiry
@@ -125,6 +126,11 @@ impl<'k> Inquiry<'k> {
     /// The step at a neighbour's place.
     pub fn remembered(&self, (memory, step): (usize, usize)) -> &'k Remembered {
         &self.knowledge.memories[memory].steps[step]
+    }
+
+    /// How like this goal the nearest step's is.
+    pub fn nearest(&self) -> f32 {
+        self.neighbours.first().map_or(0.0, |&Neighbour { place: (memory, step), .. }| self.similarities[memory][step])
     }
 
     /// A place where a variable occurs, in the conclusion if it is there.
@@ -230,7 +236,7 @@ impl<'k> Inquiry<'k> {
         let (vote, stem) = self.votes.get(&key(name)).copied().unwrap_or_default();
         let uses = self.knowledge.memories.iter().filter_map(|memory| memory.uses().get(&key(name))).sum::<u32>();
         let parts = lexer::base_name(name).split('_');
-        let echoes = parts.map(|part| !part.is_empty() && self.theorem.contains(part));
+        let echoes = parts.map(|part| !part.is_empty() && self.brief.theorem.contains(part));
         let (echoed, missing) = echoes.fold((0, 0), |(yes, no), echo| (yes + u32::from(echo), no + u32::from(!echo)));
         let vote = bucket((vote * 30.0).ceil() as usize);
         let stem = stem.map_or(99, |stem| stem as u32);
@@ -378,7 +384,7 @@ impl<'k> Inquiry<'k> {
             .iter()
             .for_each(|(&name, (vote, _))| *favoured.entry(name).or_default() += 0.5 + vote.sqrt().min(1.0));
         favoured.extend(prefer.iter().map(|name| (key(name), 10.0)));
-        let earlier = |key| order.get(&key).is_none_or(|number| number < now);
+        let earlier = |key| self.knowledge.is_earlier(key);
         let own = local.select(self.goal, &favoured, earlier, LEMMAS / 2).into_iter();
         let others = library.select(self.goal, &favoured, |_| true, LEMMAS).into_iter();
         let both =

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use proofmend_core::{Budget, Stop};
+use proofmend_core::{Budget, Partial, Stop};
 
 use super::layout::Layout;
 use crate::explore::{Prover, Tree};
@@ -25,6 +25,15 @@ pub struct Stuck {
     pub goal: Option<String>,
     /// Why its search ended.
     pub stop: Stop,
+    /// How far its search got.
+    pub furthest: Option<Partial>,
+}
+
+impl Stuck {
+    /// A sentence at which nothing more is known than why the work stopped.
+    pub fn at(sentence: usize, stop: Stop) -> Self {
+        Self { sentence, goal: None, stop, furthest: None }
+    }
 }
 
 /// The proofs found so far, by the sentence and the ordinal of their goal.
@@ -56,17 +65,6 @@ pub struct Mender<'a, 'p, 'j> {
     pub ordinals: HashMap<usize, usize>,
 }
 
-/// The goal as Coq shows it with notations.
-fn pretty_goal(session: &mut Session, goal: usize) -> Result<Option<String>, Stop> {
-    let show = |session: &mut Session| session.query_at(session.mark(), &format!("Show {goal}."), TRIAL).recover();
-    let shown = session.after("Set Printing Notations.", show)?.and_then(Result::ok);
-    let lines = |shown: &String| {
-        let lines = shown.lines().skip(1).filter(|line| !line.trim().is_empty());
-        lines.map(|line| line.strip_prefix("  ").unwrap_or(line)).collect::<Vec<_>>().join("\n")
-    };
-    Ok(shown.and_then(|messages| messages.last().map(lines)))
-}
-
 /// Whether the goal with this number is a proposition.
 pub fn is_proposition(session: &mut Session, goal: usize) -> Result<bool, Stop> {
     let query =
@@ -96,9 +94,8 @@ impl Mender<'_, '_, '_> {
         let whole = sentence < self.block.body.end && is_plain_admit(self.script.sentence(sentence));
         let (script, later) = (self.script, sentence + 1..self.block.body.end);
         let later = if entangled && whole && !self.broken { later } else { 0..0 };
-        let accept = |session: &mut Session| {
-            later.clone().try_fold(true, |good, index| Ok(good && session.accepts(script.sentence(index), TRIAL)?))
-        };
+        let accept =
+            |session: &mut Session| session.accepts_all(later.clone().map(|index| script.sentence(index)), TRIAL);
         let mut result = Err(Stop::Timeout);
         if self.is_data(goal)? {
             result = Err(Stop::Skipped("the goal is a value to define, and not a proposition".into()));
@@ -118,8 +115,8 @@ impl Mender<'_, '_, '_> {
                 Ok(Some(tree))
             }
             Err(stop) => {
-                let goal = pretty_goal(self.session, goal)?;
-                self.stuck.push(Stuck { sentence: sentence - self.block.statement, goal, stop });
+                let (goal, furthest) = (trace::pretty_goal(self.session, goal)?, self.prover.furthest.take());
+                self.stuck.push(Stuck { goal, furthest, ..Stuck::at(sentence - self.block.statement, stop) });
                 Ok(None)
             }
         }
@@ -218,7 +215,7 @@ impl Mender<'_, '_, '_> {
             }
             if filled.is_none() && proved == count {
                 let stop = Stop::Rejected("the proof that was found does not fit inside this tactic".into());
-                self.stuck.push(Stuck { sentence: index - self.block.statement, goal: None, stop });
+                self.stuck.push(Stuck::at(index - self.block.statement, stop));
             }
             text = filled.unwrap_or(text);
         }

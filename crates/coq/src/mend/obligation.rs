@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use proofmend_core::{Budget, Effort, Job, Stop};
+use proofmend_core::{Budget, Effort, Job, Picture, Stop};
 use proofmend_run::{Attempt, Key, thread_cpu};
 use serde::{Deserialize, Serialize};
 
@@ -10,8 +10,9 @@ use super::holes::{self, Found, Mender, Stuck};
 use super::layout::Layout;
 use super::verify::{self, Flaw, Ground, Variables};
 use crate::explore::{Prover, Tree};
-use crate::guide::{self, Brief, Sources};
+use crate::guide::{self, Brief};
 use crate::lexer;
+use crate::method::Setup;
 use crate::project::Project;
 use crate::script::{self, Ending, Script};
 use crate::session::Session;
@@ -63,6 +64,9 @@ pub struct Verdict {
     /// The work of the stored search, if this came from the store.
     #[serde(skip)]
     pub stored: Option<Effort>,
+    /// What its searches explored, if they are to be drawn.
+    #[serde(skip)]
+    pub pictures: Vec<Picture>,
     /// What the proof rests on.
     #[serde(skip)]
     pub assumes: Vec<String>,
@@ -74,7 +78,7 @@ pub struct Verdict {
 impl Verdict {
     /// A verdict with no proof.
     pub fn stopped(stop: Stop) -> Self {
-        Self { stuck: Some(Stuck { sentence: 0, goal: None, stop }), ..Self::default() }
+        Self { stuck: Some(Stuck::at(0, stop)), ..Self::default() }
     }
 }
 
@@ -282,7 +286,7 @@ impl Work<'_, '_, '_> {
                 break;
             }
         }
-        let mut stuck = verdict.stuck.take().unwrap_or(Stuck { sentence: 0, goal: None, stop: Stop::Exhausted });
+        let mut stuck = verdict.stuck.take().unwrap_or(Stuck::at(0, Stop::Exhausted));
         stuck.stop = rejection.unwrap_or(stuck.stop);
         if let Some(text) = &verdict.text {
             match self.check_partial(text, &verdict.imports)? {
@@ -296,7 +300,7 @@ impl Work<'_, '_, '_> {
 
     /// A stored verdict, if its text still checks.
     fn recall(&mut self, job: &Job) -> Result<Option<Verdict>, Stop> {
-        let Some(verdict) = stored(self.open, job) else { return Ok(None) };
+        let Some(verdict) = stored(self.open, job).filter(|_| !job.settings.draw) else { return Ok(None) };
         let Some(text) = &verdict.text else { return Ok(Some(verdict)) };
         self.prover.imports.clone_from(&verdict.imports);
         let checked = if verdict.stuck.is_none() {
@@ -315,7 +319,7 @@ pub fn finish(
     open: &Open,
     session: &mut Session,
     study: &mut Study,
-    sources: Sources,
+    setup: Setup,
     job: &Job,
     on_hard: &dyn Fn(),
 ) -> Verdict {
@@ -329,8 +333,9 @@ pub fn finish(
         .filter(|_| open.broken && !open.hidden)
         .map(|sentence| trace::tactic_of(sentence, with.as_deref()).1)
         .collect();
-    let brief = Brief { theorem: name.clone(), hints, prefer: job.settings.prefer.clone(), sources };
-    let prover = Prover::new(study, brief, *before, on_hard);
+    let brief = Brief { hints, prefer: job.settings.prefer.clone(), ..Brief::new(name, setup, job.settings.shape) };
+    let mut prover = Prover::new(study, brief, *before, on_hard);
+    prover.pictures = job.settings.draw.then(Vec::new);
     let mut work = Work {
         open,
         session,
@@ -350,8 +355,10 @@ pub fn finish(
     let mut verdict = run().unwrap_or_else(Verdict::stopped);
     work.session.interruptible = true;
     let cpu_s = start.spent(work.session.cpu()).as_secs_f64();
-    verdict.effort =
-        Effort { attempts: work.prover.attempts(), cpu_s, own_cpu_s: (thread_cpu() - own_start).as_secs_f64() };
+    let (own_cpu_s, Work { prover, found, .. }) = ((thread_cpu() - own_start).as_secs_f64(), work);
+    let length = found.values().map(|tree| tree.tactics().len() as u64).sum();
+    verdict.effort = Effort { steps: prover.steps, length, attempts: prover.attempts(), cpu_s, own_cpu_s };
+    verdict.pictures = prover.pictures.unwrap_or_default();
     remember(open, &verdict, job);
     verdict
 }

@@ -136,7 +136,7 @@ impl Mender<'_, '_, '_> {
         let focused = self.session.count_goals()?;
         if script::is_declaration(sentence) || script::keyword(sentence) == "Proof" {
             let stop = Stop::Skipped("the sentence that fails is not a proof step".into());
-            self.stuck.push(Stuck { sentence: index - self.block.statement, goal: None, stop });
+            self.stuck.push(Stuck::at(index - self.block.statement, stop));
             return Ok(None);
         } else if focused == 0 || kind == Kind::Command && !script::is_tactic(sentence) {
             // Earlier steps now do more than they did, or a command that is no step has gone stale.

@@ -186,7 +186,7 @@ impl Arena<'_> {
                     settle(index, *outcome);
                 }
             }
-            Event::Finished(..) => {}
+            Event::Finished(..) | Event::Curve(..) => {}
         };
         if let Some((_, error)) = engine::prove(batches, self.config.jobs(), self.store, &report).pop() {
             return Err(error);

@@ -73,6 +73,10 @@ pub fn snippet(source: &Source, outcome: &Outcome, look: Look) -> String {
         Status::Refuted | Status::Error => Level::ERROR,
     };
     let goal = outcome.goal.as_ref().map(|goal| Level::NOTE.with_name("goal").message(clean(goal.trim_end())));
+    let furthest = outcome.furthest.iter().flat_map(|partial| {
+        let goals = partial.goals.iter().map(|goal| Level::NOTE.with_name("left").message(clean(goal.trim_end())));
+        [Level::HELP.with_name("furthest").message(clean(&partial.proof))].into_iter().chain(goals)
+    });
     let renderer = if look.colour { Renderer::styled() } else { Renderer::plain() };
-    renderer.render(&[level.secondary_title(message).element(excerpt).elements(goal)]) + "\n\n"
+    renderer.render(&[level.secondary_title(message).element(excerpt).elements(goal).elements(furthest)]) + "\n\n"
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use proofmend_core::{Diagnostic, Outcome, Source, Status};
+use proofmend_core::{Diagnostic, Outcome, Partial, Source, Status};
 use serde::Serialize;
 
 /// One obligation's line.
@@ -19,6 +19,8 @@ pub struct Record<'a> {
     cpu_s: f64,
     own_cpu_s: f64,
     attempts: u64,
+    steps: u64,
+    length: u64,
     cached: bool,
     /// Under `bench`, whether the result was read from a table, which has no measurements.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -33,6 +35,8 @@ pub struct Record<'a> {
     stop: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     goal: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    furthest: Option<&'a Partial>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a str>,
 }
@@ -51,6 +55,8 @@ impl<'a> Record<'a> {
             cpu_s: microseconds(outcome.effort.cpu_s),
             own_cpu_s: microseconds(outcome.effort.own_cpu_s),
             attempts: outcome.effort.attempts,
+            steps: outcome.effort.steps,
+            length: outcome.effort.length,
             cached: outcome.stored.is_some(),
             published: false,
             proof: outcome.proof.as_deref(),
@@ -58,6 +64,7 @@ impl<'a> Record<'a> {
             assumes: &outcome.assumes,
             stop: outcome.stop.as_ref().map(ToString::to_string),
             goal: outcome.goal.as_deref(),
+            furthest: outcome.furthest.as_ref(),
             error: diagnostic.map(|diagnostic| diagnostic.message.as_str()),
         }
     }

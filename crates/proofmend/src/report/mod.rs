@@ -1,8 +1,10 @@
 //! Outcomes and edits as text, for people and for programs.
 
+pub mod curves;
 pub mod diff;
 pub mod human;
 pub mod json;
+pub mod tree;
 
 use proofmend_core::Source;
 

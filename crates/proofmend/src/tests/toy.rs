@@ -26,7 +26,7 @@ fn work(source: Arc<Source>, job: &Job) {
         (job.report)(Event::Started(name.into()));
         let span = offset + name.len() + 1..offset + name.len() + 1 + kind.len();
         let at = |message: &str| Diagnostic { span: span.clone(), message: message.into() };
-        let effort = Effort { attempts: 100, cpu_s: 0.5, own_cpu_s: 0.1 };
+        let effort = Effort { attempts: 100, cpu_s: 0.5, own_cpu_s: 0.1, steps: 12, length: 3 };
         let proved = Outcome { effort, proof: Some("done".into()), ..Outcome::new(name, offset, Status::Proved) };
         let stuck = Outcome { effort, stop: Some(Stop::Exhausted), ..Outcome::new(name, offset, Status::Unproved) };
         let outcome = match kind {

@@ -51,7 +51,7 @@ fn learn_makes_a_model_that_prefers_what_it_saw_and_resumes() {
             .write("B.v", &(0..60).map(|number| lemma(number, &format!("{side}. exact I. Qed."))).collect::<String>());
         let learn = || folder.command(&["learn", "B.v", "--out", side, "--from-scratch"]).output().unwrap();
         let (first, model) = (learn(), std::fs::read(folder.path(side).join("coq-tactics.model")).unwrap());
-        assert_has(&String::from_utf8(first.stderr).unwrap(), &["pass 1", "pass 3"]);
+        assert_has(&String::from_utf8(first.stderr).unwrap(), &["pass 1", "pass 3", "critic: ", "from 60 proofs"]);
         assert!(!String::from_utf8(learn().stderr).unwrap().contains("pass 1"));
         assert!(model == std::fs::read(folder.path(side).join("coq-tactics.model")).unwrap());
         assert_has(
@@ -59,6 +59,11 @@ fn learn_makes_a_model_that_prefers_what_it_saw_and_resumes() {
             &[side],
         );
     }
+    // A folder may hold a predictor alone.
+    folder.shell("rm right/coq-critic.model right/coq-values.model");
+    folder.run("prove goal --model right").assert_is(&["l proved"]);
+    folder.shell("cp -r left cut && truncate -s -9 cut/coq-critic.model");
+    assert_has(&folder.run("prove goal --model cut").stderr, &["coq-critic.model", "damaged"]);
     folder.shell("truncate -s -9 left/coq-tactics.model");
     for command in ["prove goal --model left", "learn B.v --out other --model left"] {
         let output = folder.command(&command.split(' ').collect::<Vec<_>>()).output().unwrap();

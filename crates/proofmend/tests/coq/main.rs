@@ -4,6 +4,8 @@ mod broken;
 mod commands;
 mod faults;
 mod holes;
+mod idioms;
+mod paper;
 mod projects;
 mod soundness;
 

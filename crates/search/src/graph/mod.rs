@@ -5,9 +5,13 @@
 //! ends. Equal goals are one node, so a subgoal is proved once; an edge that would close a cycle
 //! is dropped.
 
+mod survey;
+
+use proofmend_core::Picture;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Domain, Effect, Identity, Move, Subgoal};
+pub use self::survey::Reviewed;
+use crate::{Child, Domain, Edge, Effect, End, Identity, Move, Search, Subgoal};
 
 /// Past this many untried moves, every goal forgets its less likely half.
 const KEPT_MOVES: usize = 500_000;
@@ -23,23 +27,6 @@ const DOUBLE_COST: f32 = 3.0;
 const FIRST_SPREAD: f32 = 2.5;
 const LATER_SPREAD: f32 = 1.5;
 const BATCH_SIZE: usize = 32;
-
-enum Child<A> {
-    Closed(A),
-    Node(usize),
-}
-
-struct Edge<A> {
-    action: A,
-    surprise: f32,
-    children: Vec<Child<A>>,
-}
-
-impl<A> Edge<A> {
-    fn nodes(&self) -> impl Iterator<Item = usize> {
-        self.children.iter().filter_map(|child| if let Child::Node(node) = child { Some(*node) } else { None })
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Stage {
@@ -65,47 +52,58 @@ struct Node<D: Domain> {
     solved: Option<usize>,
 }
 
-/// The state of one search.
-pub struct Search<D: Domain> {
+/// A best-first search over single goals.
+pub struct Graph<D: Domain> {
     nodes: Vec<Node<D>>,
     known: FxHashMap<u64, usize>,
     known_loosely: FxHashMap<u64, usize>,
     /// No fewer than the untried moves of all nodes.
     moves: usize,
+    steps: u64,
 }
 
-impl<D: Domain> Search<D> {
-    /// A search for a proof of `root`.
-    pub fn new(root: D::Goal) -> Self {
-        let mut search =
-            Self { nodes: Vec::new(), known: FxHashMap::default(), known_loosely: FxHashMap::default(), moves: 0 };
-        search.add(root, 0.0, Vec::new());
-        search
-    }
-
-    /// Searches on until there is a proof, or no move is left. The proof lists its actions with
-    /// each one before those of its subgoals.
-    pub fn run(&mut self, domain: &mut D) -> Result<Option<Vec<D::Action>>, D::Stop> {
+impl<D: Domain> Search<D> for Graph<D> {
+    fn run(&mut self, domain: &mut D) -> Result<End<D::Action>, D::Stop> {
         while self.nodes[0].solved.is_none() {
             if self.nodes[0].cost.is_infinite() {
-                return Ok(None);
+                return Ok(End::Exhausted);
             }
             self.round(domain)?;
         }
         let mut proof = Vec::new();
         self.collect(0, &mut proof);
-        Ok(Some(proof))
+        Ok(End::Proof(proof))
     }
 
-    /// Forgets every use of the actions that are `bad`, so that [`Search::run`] finds another proof.
-    pub fn reject(&mut self, bad: impl Fn(&D::Action) -> bool) {
+    fn reject(&mut self, bad: &dyn Fn(&D::Action) -> bool) {
         for node in &mut self.nodes {
-            let closes_badly = |child: &Child<D::Action>| matches!(child, Child::Closed(action) if bad(action));
-            node.edges.retain(|edge| !bad(&edge.action) && !edge.children.iter().any(closes_badly));
+            node.edges.retain(|edge| !edge.uses(bad));
             node.moves.retain(|next| !bad(&next.action));
             (node.solved, node.cost) = (None, node.cost.min(node.estimate));
         }
         (0..self.nodes.len()).rev().for_each(|node| self.settle(node));
+    }
+
+    fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    fn picture(&self, label: &dyn Fn(&D::Action) -> String) -> Picture {
+        self.draw(label)
+    }
+
+    fn furthest(&self, safe: &dyn Fn(&D::Action) -> bool) -> Vec<Option<D::Action>> {
+        self.best_part(safe)
+    }
+}
+
+impl<D: Domain> Graph<D> {
+    /// A search for a proof of `root`.
+    pub fn new(root: D::Goal) -> Self {
+        let (nodes, known, known_loosely, moves, steps) = Default::default();
+        let mut graph = Self { nodes, known, known_loosely, moves, steps };
+        graph.add(root, 0.0, Vec::new());
+        graph
     }
 
     fn add(&mut self, goal: D::Goal, estimate: f32, parents: Vec<usize>) -> usize {
@@ -136,6 +134,7 @@ impl<D: Domain> Search<D> {
             let (mut moves, estimate) = domain.propose(goal);
             moves.sort_by(|a, b| b.cost().total_cmp(&a.cost()));
             self.make_room(moves.len());
+            self.steps += 1;
             let fresh = &mut self.nodes[node];
             (fresh.moves, fresh.estimate, fresh.stage) = (moves, estimate, Stage::Proposed);
             self.try_batch(domain, node, FIRST_SPREAD)?;
@@ -175,16 +174,24 @@ impl<D: Domain> Search<D> {
         let untried = node.moves.last().map_or(f32::INFINITY, |next| node.estimate + (next.cost() + relief).max(0.0));
         let mut best = (untried, None);
         for (number, edge) in node.edges.iter().enumerate() {
-            let costs = edge.nodes().map(|child| self.nodes[child].cost);
-            let (sum, most) = costs.fold((0.0, 0.0f32), |(sum, most), cost| (sum + cost, most.max(cost)));
-            let subgoals = SIBLINGS * sum + (1.0 - SIBLINGS) * most;
-            let cost = (edge.surprise + relief).max(0.0) + STEP_COST + subgoals;
+            let cost = (edge.surprise + relief).max(0.0) + self.cost_below(edge);
             if cost < best.0 {
                 best = (cost, Some(number));
             }
         }
         self.nodes[index].cost = best.0;
         best.1
+    }
+
+    /// What an edge costs beside its surprise.
+    fn cost_below(&self, edge: &Edge<D::Action>) -> f32 {
+        let costs = edge.nodes().map(|child| self.nodes[child].cost);
+        let (sum, most) = costs.fold((0.0, 0.0f32), |(sum, most), cost| (sum + cost, most.max(cost)));
+        STEP_COST + SIBLINGS * sum + (1.0 - SIBLINGS) * most
+    }
+
+    fn is_done(&self, edge: &Edge<D::Action>) -> bool {
+        edge.nodes().all(|child| self.nodes[child].solved.is_some())
     }
 
     /// A goal that is not to be worked on ends up with no moves.
@@ -253,9 +260,8 @@ impl<D: Domain> Search<D> {
     fn settle(&mut self, node: usize) {
         let mut waiting = vec![node];
         while let Some(node) = waiting.pop() {
-            let done = |edge: &Edge<D::Action>| edge.nodes().all(|child| self.nodes[child].solved.is_some());
             if self.nodes[node].solved.is_none()
-                && let Some(edge) = self.nodes[node].edges.iter().position(done)
+                && let Some(edge) = self.nodes[node].edges.iter().position(|edge| self.is_done(edge))
             {
                 (self.nodes[node].solved, self.nodes[node].cost) = (Some(edge), 0.0);
                 waiting.extend(&self.nodes[node].parents);
