@@ -44,7 +44,7 @@ impl fmt::Display for Stop {
         match self {
             Self::Timeout => f.write_str("timeout: the CPU budget ran out"),
             Self::Exhausted => f.write_str("exhausted: every candidate was tried"),
-            Self::Steps(steps) => write!(f, "exhausted: the search took its {steps} steps"),
+            Self::Steps(steps) => write!(f, "exhausted: the step limit of {steps} was reached"),
             Self::Interrupted => f.write_str("interrupted"),
             Self::Rejected(why) => write!(f, "rejected: {why}"),
             Self::Skipped(why) => write!(f, "skipped: {why}"),

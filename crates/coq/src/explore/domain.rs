@@ -280,16 +280,14 @@ impl Domain for Explorer<'_> {
         self.experience.theories |= theories;
         let Experience { runner, pace, codes, .. } = &mut *self.experience;
         let allowed = |tactic: &str| runner.knows(tactic) && (brief.setup.deciders || !pace::searches(tactic));
-
-        let moves =
-            candidates.into_iter().filter(|(_, candidate)| allowed(&candidate.tactic)).map(|(guess, candidate)| {
-                let (seconds, slice) = pace.expect(&candidate.tactic);
-                let ranked =
-                    brief.setup.ranking.then(|| scene.promise(&candidate).likelihood(&model.critic, CRITIC_TRUST, 0.0));
-                let action = Action { candidate: Rc::new(candidate), slice, arity: 0 };
-                Move { action, likelihood: ranked.unwrap_or(guess), delay: pace::delay(seconds) }
-            });
-        let moves = moves.collect();
+        let to_move = |(guess, candidate): (f32, Candidate)| {
+            let (seconds, slice) = pace.expect(&candidate.tactic);
+            let ranked =
+                brief.setup.ranking.then(|| scene.promise(&candidate).likelihood(&model.critic, CRITIC_TRUST, 0.0));
+            let action = Action { candidate: Rc::new(candidate), slice, arity: 0 };
+            Move { action, likelihood: ranked.unwrap_or(guess), delay: pace::delay(seconds) }
+        };
+        let moves = candidates.into_iter().filter(|(_, candidate)| allowed(&candidate.tactic)).map(to_move).collect();
         let correction = match brief.setup.estimator {
             Estimator::Size => 0.0,
             Estimator::Critic => -PROSPECT_WEIGHT * scene.prospect.correction(&model.critic),

@@ -52,7 +52,7 @@ fn json_is_all_that_standard_output_gets() {
     assert_eq!((ran.exit, lines.len()), (Exit::Error, 3));
     assert_eq!((&lines[0]["file"], &lines[0]["status"]), (&json!("gone.toy"), &json!("error")));
     let proved = json!({"file": "a.toy", "line": 1, "name": "a", "status": "proved", "cpu_s": 0.5, "own_cpu_s": 0.1,
-        "attempts": 100, "cached": false, "proof": "done", "assumes": ["ax"]});
+        "attempts": 100, "steps": 12, "length": 3, "cached": false, "proof": "done", "assumes": ["ax"]});
     assert_eq!(lines[1], proved);
     assert_eq!((&lines[2]["goal"], &lines[2]["error"]), (&json!("n : nat\nhard"), &json!("no step applies")));
 }

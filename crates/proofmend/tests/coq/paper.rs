@@ -23,7 +23,7 @@ fn each_search_gives_a_proof_that_coq_accepts() {
 fn the_step_limit_and_the_width_bound_a_search_and_are_part_of_its_stored_result() {
     let folder = Folder::new(&[("A.v", SWAP)]);
     let report = folder.run("prove A.v --method qedcartographer --steps 1 --width 9");
-    assert_eq!(report.text("l", "stop"), "exhausted: the search took its 1 steps");
+    assert_eq!(report.text("l", "stop"), "exhausted: the step limit of 1 was reached");
     assert!(report.get("l")["steps"] == 1 && report.get("l")["attempts"].as_u64().unwrap() <= 18, "{report}");
     folder.run("prove A.v --method qedcartographer --width 9 --timeout 60").assert_is(&["l proved"]);
     for flag in ["--gamma 1", "--gamma -0.5", "--width 0", "--steps 0"] {
@@ -71,7 +71,7 @@ fn training_shows_its_curves_goes_on_after_a_kill_and_is_seeded() {
 
     let notes = |more: &str| String::from_utf8(learn(more).output().unwrap().stderr).unwrap();
     let resumed = notes("a --method qedcartographer");
-    assert_has(&resumed, &["autoencoder: loss, by pass", "of 48 obligations", "best of 16 trials", "transitions"]);
+    assert_has(&resumed, &["autoencoder: loss, by pass", "of 54 obligations", "best of 16 trials", "transitions"]);
     assert!(!resumed.contains("pass 1") && !resumed.contains("hold 0 transitions"), "{resumed}");
     assert_has(&folder.read("a/curves.svg"), &["autoencoder", "pre-training", "acting"]);
     let weights = |more: &str| {
