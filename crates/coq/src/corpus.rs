@@ -63,7 +63,8 @@ impl File {
         })
     }
 
-    /// The key of something that is recorded from the file. That only guides the search, so one made against older dependencies does no harm.
+    /// The key of something that is recorded from the file. That only guides the search, so one made
+    /// against older dependencies does no harm.
     pub fn key(&self, part: &str) -> Key {
         Key::of(&(part, TRACE_FORMAT, &self.version, &self.script.text))
     }

@@ -40,13 +40,13 @@ pub fn tidy(shrinker: &mut Shrinker, tree: &mut Tree) -> Result<bool, Stop> {
     if !tree.tactics().contains(&HOLE) {
         return shrinker.shrink(tree);
     }
-    let runs = shrinker.session.accepts(&format!("1: ( {} ).", tree.tactic), STEP_LIMIT)?;
+    let runs = shrinker.session.accepts(&Tree::sentence(&tree.tactic), STEP_LIMIT)?;
     tree.children.iter_mut().try_fold(runs, |runs, child| Ok(runs && tidy(shrinker, child)?))
 }
 
 /// Runs the tree on the goal with this number. The session ends anywhere after its present place.
 pub fn check(session: &mut Session, goal: usize, tree: &Tree, imports: &[String]) -> Result<Option<Partial>, Stop> {
-    let (hole, mut goals) = (format!("1: ( {HOLE} )."), Vec::new());
+    let (hole, mut goals) = (Tree::sentence(HOLE), Vec::new());
     for sentence in tree.sentences(goal) {
         if sentence == hole {
             goals.extend(trace::pretty_goal(session, 1)?);

@@ -96,7 +96,7 @@ impl Shrinker<'_> {
             let Some(smaller) = self.first_that_works(variants(tree))? else { break };
             *tree = smaller;
         }
-        let mut sound = self.session.accepts(&format!("1: ( {} ).", tree.tactic), STEP_LIMIT)?;
+        let mut sound = self.session.accepts(&Tree::sentence(&tree.tactic), STEP_LIMIT)?;
         for child in &mut tree.children {
             sound = sound && self.shrink(child)?;
         }

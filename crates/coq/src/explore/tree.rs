@@ -36,9 +36,14 @@ impl Tree {
         [self.tactic.as_str()].into_iter().chain(self.children.iter().flat_map(Self::tactics)).collect()
     }
 
+    /// The sentence that runs a tactic on the first goal.
+    pub fn sentence(tactic: &str) -> String {
+        format!("1: ( {tactic} ).")
+    }
+
     /// The sentences that run the proof on the goal with this number.
     pub fn sentences(&self, goal: usize) -> Vec<String> {
-        let steps = self.tactics().into_iter().map(|tactic| format!("1: ( {tactic} )."));
+        let steps = self.tactics().into_iter().map(Self::sentence);
         [format!("{goal}: {{")].into_iter().chain(steps).chain(["}".into()]).collect()
     }
 

@@ -66,11 +66,11 @@ fn on_the_conclusion(inquiry: &Inquiry, found: &mut Phrases) {
     }
 }
 
-/// The lemmas that say what a boolean or a comparison means, as `andP` and `Nat.leb_spec` do.
-fn views<'k>(inquiry: &Inquiry<'k>, term: Sub<'k>, ssreflect: bool) -> Vec<&'k str> {
+/// The lemmas that say what a boolean means, as `andP` does, where ssreflect is loaded.
+fn views<'k>(inquiry: &Inquiry<'k>, term: Sub<'k>) -> Vec<&'k str> {
     let mut names: Vec<&str> = inquiry.knowledge.matching(Part::View, term).map(|(rule, _)| &*rule.name).collect();
     // Its statement hides behind a definition.
-    names.extend((ssreflect && term.head() == known("eq_op")).then_some("eqP"));
+    names.extend((term.head() == known("eq_op")).then_some("eqP"));
     names.truncate(3);
     names
 }
@@ -78,9 +78,9 @@ fn views<'k>(inquiry: &Inquiry<'k>, term: Sub<'k>, ssreflect: bool) -> Vec<&'k s
 /// Reflection in ssreflect's syntax.
 fn reflections(inquiry: &Inquiry, found: &mut Phrases) {
     let (goal, root) = (inquiry.goal, inquiry.goal.conclusion.root());
-    let first_view = |term| views(inquiry, term, true).first().copied().unwrap_or("idP");
+    let first_view = |term| views(inquiry, term).first().copied().unwrap_or("idP");
     found.push((0.03, "by []".into()));
-    found.extend(views(inquiry, root, true).iter().map(|view| (0.08, format!("apply/{view}"))));
+    found.extend(views(inquiry, root).iter().map(|view| (0.08, format!("apply/{view}"))));
     match root.sides() {
         Some((left, right)) if root.head() == known("eq") => {
             let (left, right) = (first_view(left), first_view(right));
@@ -97,9 +97,7 @@ fn reflections(inquiry: &Inquiry, found: &mut Phrases) {
     let inside = |fact: Sub| root.all().skip(1).any(|term| term.equals(fact));
     for ((rule, kind), rank) in goal.recent(8).filter(|(_, kind)| kind.arity() > 0).zip(1..) {
         let (name, share) = (&rule.name, 1.0 / rank as f32);
-        found.extend(
-            views(inquiry, kind, true).iter().map(|view| (0.1 * share, format!("move/{view}: {name} => {name}"))),
-        );
+        found.extend(views(inquiry, kind).iter().map(|view| (0.1 * share, format!("move/{view}: {name} => {name}"))));
         if kind.head() == known("negb") && inside(kind.first()) {
             found.push((0.15, format!("rewrite (negbTE {name}) /=")));
         } else if inside(kind) {
@@ -114,11 +112,11 @@ fn reflections(inquiry: &Inquiry, found: &mut Phrases) {
 
 /// Case analysis on the tests in the conclusion, by what they mean.
 fn cases(inquiry: &Inquiry, ssreflect: bool, found: &mut Phrases) {
-    let closed = |term: &Sub| term.arity() > 0 && term.all().all(|sub| sub.level().is_none());
+    let closed = |term: &Sub| term.arity() > 0 && term.is_closed();
     for term in inquiry.goal.conclusion.root().all().skip(1).take(60).filter(closed) {
         if ssreflect {
             let order = (term.head() == symbol("leq")).then_some("leqP");
-            let views = views(inquiry, term, true).into_iter().chain(order);
+            let views = views(inquiry, term).into_iter().chain(order);
             found.extend(views.map(|view| (0.015, format!("case: {view} => /= *"))));
         } else {
             let views = inquiry.knowledge.matching(Part::View, term).take(2);

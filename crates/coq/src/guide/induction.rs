@@ -29,8 +29,7 @@ pub fn generalised(inquiry: &Inquiry, subject: &Rule) -> Phrases {
         found.push((0.15, format!("{general}induction {name}; destruct {other}; simpl; intros")));
     }
     // Induction on a derivation forgets each index that is not a variable.
-    let fixed =
-        kind.children().filter(|&index: &Sub| !goal.is_variable(index) && index.all().all(|sub| sub.level().is_none()));
+    let fixed = kind.children().filter(|&index: &Sub| !goal.is_variable(index) && index.is_closed());
     let remembered: String = fixed.take(2).map(|index| format!("remember {}; ", index.argument())).collect();
     if kind.is_named() && !inquiry.is_concluded(name) && !remembered.is_empty() {
         found.push((0.4, format!("{remembered}{general}induction {name}; intros; subst")));

@@ -148,11 +148,8 @@ impl<'k> Use<'_, 'k> {
     fn instances(&self) -> Vec<String> {
         let Self { inquiry, rule, .. } = *self;
         let by_premise = rule.premises().flat_map(|premise| inquiry.proofs_of(premise, Bindings::default()));
-        let mut triggers: Vec<Sub> = rule
-            .conclusion()
-            .all()
-            .filter(|part| part.is_named() && part.all().any(|sub| sub.level().is_some()))
-            .collect();
+        let mut triggers: Vec<Sub> =
+            rule.conclusion().all().filter(|part| part.is_named() && !part.is_closed()).collect();
         triggers.sort_by_key(|part| std::cmp::Reverse(part.size()));
         let by_trigger = triggers.into_iter().flat_map(|part| inquiry.instances(part)).map(|found| found.0);
         let mut found = Vec::new();
@@ -202,7 +199,7 @@ impl<'k> Use<'_, 'k> {
                     Some((hypothesis, _)) if proofs => hypothesis.name.to_string(),
                     _ => break,
                 },
-                Some(value) if value.all().any(|sub| sub.level().is_some()) => return None,
+                Some(value) if !value.is_closed() => return None,
                 Some(value) => value.argument(),
                 None => "_".into(),
             });

@@ -358,7 +358,7 @@ impl<'k> Inquiry<'k> {
                 own.chain(self.reputation(9, term.name())).chain(self.presence(10, term.head())),
             );
         }
-        let closed = |term: &Sub| term.is_named() && term.size() < 40 && term.all().all(|sub| sub.level().is_none());
+        let closed = |term: &Sub| term.is_named() && term.size() < 40 && term.is_closed();
         let matched = everywhere().filter(|term| term.head() == MATCH).map(|term| (term.first(), true));
         let others = root.all().skip(1).take(60).chain(goal.recent(4).flat_map(|(_, kind)| kind.children()));
         let mut seen = FxHashSet::default();

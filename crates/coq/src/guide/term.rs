@@ -106,6 +106,11 @@ impl<'t> Sub<'t> {
         self.level().is_none() && ![FORALL, ARROW, MATCH, EVAR, FUN, OTHER].contains(&self.head())
     }
 
+    /// Whether no bound variable occurs in it.
+    pub fn is_closed(self) -> bool {
+        self.all().all(|sub| sub.level().is_none())
+    }
+
     /// The number of children.
     pub fn arity(self) -> usize {
         self.node().arity.into()
