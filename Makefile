@@ -12,9 +12,10 @@ CARGO := $(strip $(AS_CALLER) cargo)
 
 # $(call unless,PROGRAMS,PACKAGE) is PACKAGE if none of PROGRAMS is installed.
 unless = $(if $(shell for program in $(1); do command -v $$program || true; done),,$(2))
-DEMO_PACKAGES = $(call unless,cc,build-essential) $(call unless,coqidetop.opt coqidetop,coq)
+DEMO_PACKAGES = $(call unless,cc,build-essential) $(call unless,coqidetop.opt coqidetop,coq) \
+	$(foreach program,why3 z3 cvc4 cvc5,$(call unless,$(program),$(program))) $(call unless,pip3,python3-pip)
 TEST_PACKAGES = $(DEMO_PACKAGES) $(call unless,dune,ocaml-dune) $(call unless,eprover,eprover) \
-	$(call unless,cvc4,cvc4) $(call unless,git,git) $(call unless,patch,patch) \
+	$(call unless,git,git) $(call unless,patch,patch) \
 	$(if $(wildcard $(shell coqc -where 2>/dev/null || true)/user-contrib/Hammer/Plugin),,libcoq-hammer)
 
 # $(call install,PACKAGES) does nothing if the list is empty.
@@ -26,12 +27,14 @@ install = $(if $(strip $(1)),$(SUDO) apt-get update && \
 
 demo:
 	$(call install,$(DEMO_PACKAGES))
+	$(CARGO) run --release --locked -p proofmend -- setup
 	$(CARGO) run --release --locked -p proofmend -- prove examples
 
 test:
 	$(call install,$(TEST_PACKAGES))
 	$(CARGO) fmt --version || $(AS_CALLER) rustup component add rustfmt
 	$(CARGO) clippy --version || $(AS_CALLER) rustup component add clippy
+	$(CARGO) run --locked -p proofmend -- setup
 	$(CARGO) run --locked -p proofmend -- prove examples
 	$(CARGO) fmt --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings

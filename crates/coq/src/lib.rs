@@ -29,7 +29,7 @@ mod walk;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use proofmend_core::{Job, Language, Method, Obligation, Source, Tool, Training};
+use proofmend_core::{Job, Language, Method, Need, Obligation, Settings, Source, Tool, Training};
 use proofmend_run::Pool;
 
 use board::{Board, Run};
@@ -56,14 +56,16 @@ impl Language for Coq {
         vec![
             Tool {
                 name: "coq",
-                optional: false,
+                need: Need::Always,
+command: Vec::new(),
                 state: install.map(describe),
                 packages: &["coq"],
                 elsewhere: "opam install coq coqide-server",
             },
             Tool {
                 name: "coq-hammer (a peer for bench)",
-                optional: true,
+                need: Need::Extra,
+command: Vec::new(),
                 state: hammer,
                 packages: &["libcoq-hammer", "eprover", "cvc4"],
                 elsewhere: "opam install coq-hammer, and put eprover or cvc4 on PATH",
@@ -71,7 +73,7 @@ impl Language for Coq {
         ]
     }
 
-    fn obligations(&self, source: &Source) -> Result<Vec<Obligation>> {
+    fn obligations(&self, source: &Source, _: &Settings) -> Result<Vec<Obligation>> {
         let script = script::Script::parse(source.text.clone())
             .map_err(|error| anyhow!("line {}: {}", source.line(error.span.start), error.message))?;
         let blocks = script.named_blocks().filter(|(_, block)| block.ending != script::Ending::Abort);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use proofmend_run::{Pool, Store};
 
-use crate::{Edit, Outcome, Source};
+use crate::{Companion, Edit, Outcome, Source};
 
 /// An obligation as the text alone shows it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,9 +32,11 @@ pub enum Selection {
 }
 
 impl Selection {
-    /// Whether `wanted` is the dotted name `full`, or an ending of it.
+    /// Whether `wanted` is the dotted name `full`, or an ending of it. A function's name also
+    /// stands for that of its verification condition.
     pub fn name_matches(wanted: &str, full: &str) -> bool {
-        full.strip_suffix(wanted).is_some_and(|path| path.is_empty() || path.ends_with('.'))
+        let ends = |name: &str| name.strip_suffix(wanted).is_some_and(|path| path.is_empty() || path.ends_with('.'));
+        ends(full) || full.strip_suffix("'vc").is_some_and(ends)
     }
 
     /// Whether the obligation with this dotted name and place is selected.
@@ -87,6 +89,14 @@ pub struct Settings {
     pub prefer: Vec<String>,
     /// A folder that `learn` wrote, in place of the built-in models.
     pub model: Option<PathBuf>,
+    /// Whether the results are to be written, and so must check without proofmend.
+    pub write: bool,
+    /// Folders in which imports are looked for.
+    pub library: Vec<PathBuf>,
+    /// Provers with a higher predicted cost are not run, by methods that rank them.
+    pub threshold: Option<f32>,
+    /// Whether provers are only ranked, with an [`Event::Ranking`] in place of each outcome.
+    pub rank: bool,
 }
 
 /// What a language tells the run, from any thread.
@@ -97,6 +107,10 @@ pub enum Event {
     Outcome(Arc<Source>, Box<Outcome>),
     /// A file is done; it checks with all these edits made.
     Finished(Arc<Source>, Vec<Edit>),
+    /// A source's proofs are kept in another file, which is to change.
+    Companion(Arc<Source>, Box<Companion>),
+    /// An obligation's provers with their predicted costs, the cheapest first.
+    Ranking(Arc<Source>, Obligation, Vec<(String, f32)>),
     /// Something that the user should know, and that does not change a verdict.
     Note(String),
     /// A stage of training ended, and this measure took these values during it.
@@ -141,17 +155,30 @@ pub struct Method {
     pub rival: bool,
 }
 
+/// How much a language needs an external program.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    /// It does not work without it.
+    Always,
+    /// It works less well without it, so `setup` installs it.
+    Usual,
+    /// Only `setup --all` installs it.
+    Extra,
+}
+
 /// The state of an external program.
 #[derive(Debug, Clone)]
 pub struct Tool {
     /// Its name.
     pub name: &'static str,
-    /// Whether the language works without it.
-    pub optional: bool,
+    /// How much it is needed.
+    pub need: Need,
     /// Its version and place if it works, or else what is wrong.
     pub state: Result<String, String>,
     /// The Debian packages that provide it.
     pub packages: &'static [&'static str],
+    /// A command that installs it for this user, once those are there.
+    pub command: Vec<String>,
     /// How to get it elsewhere.
     pub elsewhere: &'static str,
 }
@@ -164,11 +191,16 @@ pub trait Language: Sync {
     /// Its methods; the first is the default.
     fn methods(&self) -> Vec<Method>;
 
+    /// Whether it heeds [`Settings::rank`].
+    fn ranks(&self) -> bool {
+        false
+    }
+
     /// Tries each external program.
     fn tools(&self) -> Vec<Tool>;
 
-    /// The named obligations of a file, finished or not, without running a prover.
-    fn obligations(&self, source: &Source) -> Result<Vec<Obligation>>;
+    /// The named obligations of a file, finished or not, without trying to prove any.
+    fn obligations(&self, source: &Source, settings: &Settings) -> Result<Vec<Obligation>>;
 
     /// Queues the work on `sources`. Each gets one [`Event::Finished`], after its outcomes.
     ///

@@ -27,6 +27,8 @@ pub enum Stop {
     Timeout,
     /// Every candidate was tried.
     Exhausted,
+    /// What is left to try is so unlikely to work that the rest of the budget was saved.
+    Hopeless,
     /// The search took this many steps, which is its limit.
     Steps(u64),
     /// The user pressed Ctrl-C.
@@ -44,7 +46,8 @@ impl fmt::Display for Stop {
         match self {
             Self::Timeout => f.write_str("timeout: the CPU budget ran out"),
             Self::Exhausted => f.write_str("exhausted: every candidate was tried"),
-            Self::Steps(steps) => write!(f, "exhausted: the step limit of {steps} was reached"),
+            Self::Hopeless => f.write_str("exhausted: what is left to try has almost no chance in the time"),
+ Self::Steps(steps) => write!(f, "exhausted: the step limit of {steps} was reached"),
             Self::Interrupted => f.write_str("interrupted"),
             Self::Rejected(why) => write!(f, "rejected: {why}"),
             Self::Skipped(why) => write!(f, "skipped: {why}"),
@@ -126,6 +129,10 @@ pub struct Outcome {
     pub pictures: Vec<crate::Picture>,
     /// Where the obligation is stuck, or why the old proof failed.
     pub diagnostic: Option<Diagnostic>,
+    /// Each part of it that is left open, where it has several places.
+    pub open: Vec<Diagnostic>,
+    /// The checked run or values that refute it, or that show a contract to be too weak.
+    pub counterexample: Option<String>,
 }
 
 impl Outcome {
@@ -145,6 +152,8 @@ impl Outcome {
             furthest: None,
             pictures: Vec::new(),
             diagnostic: None,
+ open: Vec::new(),
+ counterexample: None,
         }
     }
 

@@ -78,13 +78,52 @@ impl Source {
         let target = fs::canonicalize(&self.path)?;
         ensure!(!fs::metadata(&target)?.permissions().readonly(), "the file is read-only, so it was not written");
         let unchanged = || {
-            ensure!(
-                fs::read(&target)? == self.text.as_bytes(),
-                "the file changed during the run, so it was not written"
-            );
+            ensure!(self.is_unchanged()?, "the file changed during the run, so it was not written");
             Ok(())
         };
         replace_if(&target, Edit::apply(&self.text, edits).as_bytes(), unchanged)
+    }
+
+    fn is_unchanged(&self) -> Result<bool> {
+        Ok(fs::read(&self.path)? == self.text.as_bytes())
+    }
+}
+
+/// A change to a file that holds the proofs of a source.
+#[derive(Debug, Clone)]
+pub struct Companion {
+    /// The file as the run read it. One that does not exist has no text.
+    pub old: Source,
+    /// Its new text.
+    pub text: String,
+    /// Files beside it that only the checker reads, each with its new content or to be removed.
+    pub derived: Vec<(&'static str, Option<Vec<u8>>)>,
+}
+
+impl Companion {
+    /// The change as an edit of the old text.
+    pub fn edit(&self) -> Edit {
+        Edit { range: 0..self.old.text.len(), text: self.text.clone() }
+    }
+
+    /// Writes it. Refuses if it or `source` changed during the run.
+    pub fn write(&self, source: &Source) -> Result<()> {
+        let path = &self.old.path;
+        ensure!(source.is_unchanged()?, "{} changed during the run, so this was not written", source.path.display());
+        if self.old.text.is_empty() && !path.exists() {
+            fs::create_dir_all(path.with_file_name(""))?;
+            replace_file(path, self.text.as_bytes())?;
+        } else {
+            self.old.write(&[self.edit()])?;
+        }
+        for (name, content) in &self.derived {
+            match (path.with_file_name(name), content) {
+                (path, Some(bytes)) => replace_file(&path, bytes)?,
+                (path, None) if path.exists() => fs::remove_file(path)?,
+                _ => {}
+            }
+        }
+        Ok(())
     }
 }
 

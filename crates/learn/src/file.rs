@@ -1,10 +1,20 @@
 //! Model files: a line that names the kind and the format, then the compressed weights.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, ensure};
 use serde::{Serialize, de::DeserializeOwned};
 
 /// No model unpacks to more than this.
 const MAX_UNPACKED_BYTES: usize = 256 << 20;
+
+/// What `decode` makes of the file `name` in `folder`, or where there is none, of the built-in bytes.
+pub fn load<T>(folder: Option<&Path>, name: &str, built_in: &[u8], decode: impl Fn(&[u8]) -> Result<T>) -> Result<T> {
+    let path = folder.map(|folder| folder.join(name)).filter(|path| path.symlink_metadata().is_ok());
+    let Some(path) = path else { return decode(built_in) };
+    let read = || decode(&std::fs::read(&path)?);
+    read().with_context(|| format!("cannot use the model {}", path.display()))
+}
 
 /// The bytes of a model file.
 pub fn encode(kind: &str, format: u32, model: &impl Serialize) -> Result<Vec<u8>> {

@@ -27,7 +27,7 @@ pub enum Command {
     /// Close the open obligations in files or folders
     #[command(after_help = EXIT_STATUS)]
     Prove(Prove),
-    /// Fit the models to the finished proofs in files or folders
+    /// Fit the models to the proofs and goals in files or folders
     Learn(Learn),
     /// Compare methods on the same obligations and budget, without changing a file
     Bench(Bench),
@@ -35,6 +35,11 @@ pub enum Command {
     Doctor,
     /// Install the missing provers
     Setup(Setup),
+    /// Add proofmend to Why3's provers, and cvc5 and the makers' Z3 if Why3 does not know them
+    Register(Register),
+    /// Answer one task as a prover of Why3's; `register` has Why3 call this
+    #[command(name = "why3-prover", hide = true)]
+    Why3Prover(Why3Prover),
 }
 
 /// The arguments of every command that reads sources.
@@ -52,6 +57,9 @@ pub struct Common {
     /// Neither read nor keep the results of other runs
     #[arg(long)]
     pub no_cache: bool,
+    /// For Why3: also look for imports in this folder
+    #[arg(long, short = 'L', value_name = "DIR")]
+    pub library: Vec<PathBuf>,
     /// For QEDCartographer's methods: how many tactics are tried on a goal [default: 5]
     #[arg(long, value_name = "N")]
     pub width: Option<Width>,
@@ -72,6 +80,9 @@ pub struct Search {
     /// For QEDCartographer's methods: the most steps of a search [default: 512]
     #[arg(long, value_name = "N")]
     pub steps: Option<Steps>,
+    /// For Where4: run no prover whose predicted cost is higher [default: run all]
+    #[arg(long, value_name = "COST")]
+    pub threshold: Option<Seconds>,
     /// Print one JSON object a line for each obligation, and nothing else
     #[arg(long)]
     pub json: bool,
@@ -95,6 +106,9 @@ pub struct Prove {
     /// Draw each search tree with its values, as an SVG file in this folder
     #[arg(long, value_name = "DIR")]
     pub draw: Option<PathBuf>,
+    /// For Why3: print each goal's provers in Where4's order, and run none
+    #[arg(long, conflicts_with_all = ["write", "method", "draw"])]
+    pub rank: bool,
     /// Also say when work starts, and print each proof and the effort behind it
     #[arg(long, short)]
     pub verbose: bool,
@@ -116,7 +130,10 @@ pub struct Learn {
     /// Seeds every random choice
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
-    /// What to train: default, predictor, critic, qedcartographer or no-subproofs
+    /// For Why3: CPU seconds for one goal; for Where4, for one prover on it [default: 10]
+    #[arg(long, value_name = "SECS", allow_negative_numbers = true)]
+    pub timeout: Option<Seconds>,
+    /// What to train; an unknown name lists the known ones [default: what the default method uses]
     #[arg(long, value_name = "NAME")]
     pub method: Option<String>,
     /// Start from random weights instead of the current model's
@@ -156,6 +173,24 @@ pub struct Setup {
     /// Print the commands without running them
     #[arg(long)]
     pub dry_run: bool,
+}
+
+/// The arguments of `register`.
+#[derive(Debug, Args)]
+pub struct Register {
+    /// The configuration to change [default: $WHY3CONFIG, or else ~/.why3.conf]
+    #[arg(long, short = 'C', value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+/// The arguments that Why3 passes to a prover.
+#[derive(Debug, Args)]
+pub struct Why3Prover {
+    /// CPU seconds over all solvers, or 0 for no limit
+    #[arg(long, value_name = "SECS")]
+    pub timeout: f64,
+    /// The task, in SMT-LIB
+    pub task: PathBuf,
 }
 
 /// A time with a unit, or a plain number of seconds.

@@ -16,11 +16,16 @@ use crate::cli::{Common, Search};
 #[serde(try_from = "f64")]
 pub struct Seconds(pub Duration);
 
+impl Seconds {
+ /// The longest.
+ pub const MOST: f64 = 1e6;
+}
+
 impl TryFrom<f64> for Seconds {
     type Error = &'static str;
 
     fn try_from(seconds: f64) -> Result<Self, Self::Error> {
-        let sane = (0.001..=1e6).contains(&seconds);
+        let sane = (0.001..=Self::MOST).contains(&seconds);
         sane.then(|| Self(Duration::from_secs_f64(seconds))).ok_or("expected 0.001 to 1000000 seconds")
     }
 }
@@ -94,6 +99,8 @@ pub struct Config {
     /// The folder of models, unless they are the built-in ones.
     pub model: Option<PathBuf>,
     prefer: Vec<String>,
+ library: Vec<PathBuf>,
+ threshold: Option<Seconds>,
     width: Option<Width>,
     steps: Option<Steps>,
     gamma: Option<Gamma>,
@@ -119,13 +126,16 @@ impl Config {
             width: common.width.or(file.width),
             steps: search.steps.or(file.steps),
             gamma: common.gamma.or(file.gamma),
+ threshold: search.threshold.or(file.threshold),
+ library: [&common.library[..], &file.library].concat(),
             ..file
         })
     }
 
     fn read(path: &Path) -> Result<Self> {
         let config: Self = toml::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?;
-        Ok(Self { model: config.model.map(|model| path.with_file_name("").join(model)), ..config })
+        let beside = |relative: &PathBuf| path.with_file_name("").join(relative);
+        Ok(Self { model: config.model.as_ref().map(beside), library: config.library.iter().map(beside).collect(), ..config })
     }
 
     /// How many workers run at once.
@@ -146,6 +156,11 @@ impl Config {
                 "the model folder {} does not exist; `proofmend learn` writes one",
                 model.display()
             );
+            let is_model = |entry: fs::DirEntry| entry.path().to_str().is_some_and(|name| name.ends_with("model") || name.ends_with(".json"));
+            ensure!(fs::read_dir(model)?.flatten().any(is_model), "the folder {} holds no model; `proofmend learn` writes one", model.display());
+        }
+        for folder in &self.library {
+            ensure!(folder.is_dir(), "the library folder {} does not exist", folder.display());
         }
         let usual = Shape::default();
         Ok(Settings {
@@ -163,6 +178,10 @@ impl Config {
             selection: Selection::All,
             prefer: self.prefer.clone(),
             model: self.model.clone(),
+ write: false,
+ library: self.library.clone(),
+ threshold: self.threshold.map(|cost| cost.0.as_secs_f32()),
+ rank: false,
         })
     }
 }

@@ -18,7 +18,7 @@ use crate::{Exit, cli, engine};
 
 /// Has each language fit its models. A bad file does not stop the others, but shows in the exit status.
 pub fn run(args: cli::Learn, languages: &[&dyn Language], console: &Console) -> Result<Exit> {
-    let mut config = Config::load(&args.common, &cli::Search::default())?;
+    let mut config = Config::load(&args.common, &cli::Search { timeout: args.timeout, ..cli::Search::default() })?;
     // A project may name the folder that its first `learn` is about to write.
     let unwritten = |model: &mut PathBuf| !fs::read_dir(model).is_ok_and(|mut entries| entries.next().is_some());
     if args.common.model.is_none() {
@@ -50,7 +50,7 @@ pub fn run(args: cli::Learn, languages: &[&dyn Language], console: &Console) -> 
             let render = if outcome.diagnostic.is_some() { human::snippet } else { human::headline };
             console.eprint(&render(&source, &outcome, console.err_look));
         }
-        Event::Outcome(..) | Event::Finished(..) => {}
+        Event::Outcome(..) | Event::Finished(..) | Event::Companion(..) | Event::Ranking(..) => {}
     };
     let (learns, out) = (!inputs.groups.is_empty(), one_line(&training.out.to_string_lossy()));
     for (language, sources) in inputs.groups {

@@ -1,6 +1,6 @@
 //! The `proofmend` command: arguments, settings and reports.
 //!
-//! It knows a language only through the [`Language`] trait, and nothing of how a search works.
+//! But for `register`, it knows a language only through the [`Language`] trait, and nothing of how a search works.
 
 mod bench;
 mod cli;
@@ -15,6 +15,7 @@ mod report;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod why3;
 
 use std::process::ExitCode;
 
@@ -57,7 +58,9 @@ fn run(command: Command, languages: &[&dyn Language], console: &Console) -> Exit
         Command::Prove(args) => prove::run(args, languages, console),
         Command::Learn(args) => learn::run(args, languages, console),
         Command::Bench(args) => bench::run(args, languages, console),
-        Command::Doctor => Ok(tools::doctor(languages, Installer::find(), console)),
+        Command::Register(args) => why3::register(&args, console),
+ Command::Why3Prover(args) => why3::answer(&args, console),
+ Command::Doctor => Ok(tools::doctor(languages, Installer::find(), console)),
         Command::Setup(args) => tools::setup(&args, languages, Installer::find(), console),
     };
     let exit = result.unwrap_or_else(|error| {

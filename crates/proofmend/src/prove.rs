@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use proofmend_core::{Edit, Event, Language, Outcome, Selection, Source, Status, replace_file};
 use proofmend_run::interrupt;
@@ -21,17 +21,14 @@ pub fn run(args: cli::Prove, languages: &[&dyn Language], console: &Console) -> 
     let config = Config::load(&args.common, &args.search)?;
     let inputs = Inputs::read(&args.common.paths, languages)?;
     let files = inputs.files().count();
-    let mut tally = Tally::default();
-    if !args.only.is_empty() {
-        // A file that does not parse gets its error from the run.
-        let obligations = inputs.files().flat_map(|(language, source)| language.obligations(source)).flatten();
-        tally.names.extend(obligations.map(|obligation| obligation.name));
-    }
-    let mut batches = Vec::new();
+    let (mut batches, mut searched) = (Vec::new(), Vec::new());
     for (language, sources) in inputs.groups {
         let mut settings = config.settings(language)?;
         (settings.redo, settings.draw) = (args.redo, args.draw.is_some());
+        (settings.write, settings.rank) = (args.write, args.rank);
+        ensure!(!args.rank || language.ranks(), "--rank is for Why3 files, and {} is none", sources[0].path.display());
         if !args.only.is_empty() {
+            searched.push((language, sources.clone(), settings.clone()));
             settings.selection = Selection::Names(args.only.clone());
         }
         if !args.prefer.is_empty() {
@@ -45,7 +42,7 @@ pub fn run(args: cli::Prove, languages: &[&dyn Language], console: &Console) -> 
     let store = engine::store(args.common.no_cache, console)?;
 
     let bar = console.progress("files", Some(files));
-    let reporter = Reporter { args: &args, console, bar, tally: Mutex::new(tally) };
+    let reporter = Reporter { args: &args, console, bar, tally: Mutex::default() };
     for (path, error) in &inputs.failures {
         reporter.file_error(path, error);
     }
@@ -56,14 +53,19 @@ pub fn run(args: cli::Prove, languages: &[&dyn Language], console: &Console) -> 
     reporter.bar.finish_and_clear();
 
     let mut tally = reporter.tally.into_inner().unwrap();
-    if !interrupt::requested() {
+    if !interrupt::requested() && args.only.iter().any(|wanted| unknown_name(wanted, &tally.names).is_some()) {
+        // A name may be that of a finished proof. A file that does not parse got its error from the run.
+        for (language, sources, settings) in &searched {
+            let obligations = sources.iter().flat_map(|source| language.obligations(source, settings)).flatten();
+            tally.names.extend(obligations.map(|obligation| obligation.name));
+        }
         for complaint in args.only.iter().filter_map(|wanted| unknown_name(wanted, &tally.names)) {
             console.error(complaint);
             tally.errors += 1;
         }
     }
-    if !args.search.json {
-        console.print(&tally.summary(files, args.write));
+    if !args.search.json && !args.rank {
+ console.print(&tally.summary(files, args.write));
     }
     Ok(tally.exit())
 }
@@ -162,8 +164,16 @@ impl Reporter<'_> {
             Event::Finished(source, edits) => {
                 self.bar.inc(1);
                 if Edit::apply(&source.text, &edits) != source.text {
-                    self.deliver(&source, &edits);
+                    self.deliver(&source, &edits, || source.write(&edits));
                 }
+            }
+            Event::Companion(source, companion) => {
+                self.deliver(&companion.old, &[companion.edit()], || companion.write(&source));
+            }
+            Event::Ranking(source, obligation, ranking) => {
+                let render = if self.args.search.json { json::ranking } else { human::ranking };
+                self.console.print(&render(&source, &obligation, &ranking));
+                self.tally.lock().unwrap().names.insert(obligation.name);
             }
             Event::Note(note) => self.console.note(note),
             Event::Curve(..) => {}
@@ -208,9 +218,9 @@ impl Reporter<'_> {
     }
 
     /// Writes the edits or shows them. Edits that cannot be written are shown, so that nothing is lost.
-    fn deliver(&self, source: &Source, edits: &[Edit]) {
+    fn deliver(&self, source: &Source, edits: &[Edit], save: impl FnOnce() -> Result<()>) {
         let (console, write) = (self.console, self.args.write);
-        let refusal = if write { source.write(edits).err() } else { None };
+        let refusal = if write { save().err() } else { None };
         match &refusal {
             Some(error) => self.file_error(&source.path, error),
             None => self.tally.lock().unwrap().changed += 1,

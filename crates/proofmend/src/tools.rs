@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use proofmend_core::{Language, Tool};
+use proofmend_core::{Language, Need, Tool};
 
 use crate::console::{BAD, Console, GOOD, OPEN, one_line};
 use crate::{Exit, cli};
@@ -33,7 +33,7 @@ impl Installer {
     }
 
     fn provides(self, tool: &Tool) -> bool {
-        !matches!(self, Self::Manual) && !tool.packages.is_empty()
+        if tool.packages.is_empty() { !tool.command.is_empty() } else { !matches!(self, Self::Manual) }
     }
 
     fn apt_get(self, arguments: &[&'static str]) -> Vec<&'static str> {
@@ -50,14 +50,15 @@ fn all(languages: &[&dyn Language]) -> Vec<Tool> {
     languages.iter().flat_map(|language| language.tools()).collect()
 }
 
-/// Prints the state of each tool, and the fix for each that does not work.
+/// Prints the state of each tool, and the fix for each that does not work. Fails if no language works.
 pub fn doctor(languages: &[&dyn Language], installer: Installer, console: &Console) -> Exit {
-    let tools = all(languages);
+    let by_language: Vec<Vec<Tool>> = languages.iter().map(|language| language.tools()).collect();
+    let tools = by_language.concat();
     let width = tools.iter().map(|tool| tool.name.len()).max().unwrap_or(0);
     for tool in &tools {
         let (style, word, detail) = match &tool.state {
             Ok(found) => (GOOD, "ok      ", found),
-            Err(problem) if tool.optional => (OPEN, "optional", problem),
+            Err(problem) if tool.need != Need::Always => (OPEN, "optional", problem),
             Err(problem) => (BAD, "missing ", problem),
         };
         console.print(&format!(
@@ -68,25 +69,27 @@ pub fn doctor(languages: &[&dyn Language], installer: Installer, console: &Conso
         ));
         if tool.state.is_err() {
             let fix = if installer.provides(tool) {
-                let flag = if tool.optional { " --all" } else { "" };
-                format!("run `proofmend setup{flag}` or `{}`", installer.install(tool.packages).join(" "))
+                let flag = if tool.need == Need::Extra { " --all" } else { "" };
+                let direct = tool.command.is_empty().then(|| format!(" or `{}`", installer.install(tool.packages).join(" ")));
+                format!("run `proofmend setup{flag}`{}", direct.unwrap_or_default())
             } else {
                 tool.elsewhere.to_owned()
             };
             console.print(&format!("{:indent$}fix: {fix}\n", "", indent = width + 12));
         }
     }
-    if tools.iter().any(|tool| !tool.optional && tool.state.is_err()) { Exit::Error } else { Exit::Done }
+    let works = |tools: &Vec<Tool>| tools.iter().all(|tool| tool.need != Need::Always || tool.state.is_ok());
+    if by_language.iter().any(works) { Exit::Done } else { Exit::Error }
 }
 
 /// Installs the missing tools, or says how to get those that have no package here.
 pub fn setup(args: &cli::Setup, languages: &[&dyn Language], installer: Installer, console: &Console) -> Result<Exit> {
-    let missing = || all(languages).into_iter().filter(|tool| tool.state.is_err() && (args.all || !tool.optional));
+    let missing = || all(languages).into_iter().filter(|tool| tool.state.is_err() && (args.all || tool.need != Need::Extra));
     let (packaged, mut left): (Vec<_>, Vec<_>) = missing().partition(|tool| installer.provides(tool));
     if !packaged.is_empty() {
         let packages: BTreeSet<_> = packaged.iter().flat_map(|tool| tool.packages).copied().collect();
         let execute = |words: Vec<&str>| {
-            let line = words.join(" ");
+            let line = shlex::try_join(words.iter().copied())?;
             console.print(&format!("{line}\n"));
             if !args.dry_run {
                 let status = Command::new(words[0]).args(&words[1..]).status();
@@ -95,9 +98,14 @@ pub fn setup(args: &cli::Setup, languages: &[&dyn Language], installer: Installe
             }
             Ok(())
         };
-        // One unreachable source fails the update, though the packages may come from another.
-        execute(installer.apt_get(&["update"])).unwrap_or_else(|error| console.note(format!("{error:#}")));
-        execute(installer.install(&Vec::from_iter(packages)))?;
+        if !packages.is_empty() {
+            // One unreachable source fails the update, though the packages may come from another.
+            execute(installer.apt_get(&["update"])).unwrap_or_else(|error| console.note(format!("{error:#}")));
+            execute(installer.install(&Vec::from_iter(packages)))?;
+        }
+        for tool in packaged.iter().filter(|tool| !tool.command.is_empty()) {
+            execute(tool.command.iter().map(String::as_str).collect())?;
+        }
         if !args.dry_run {
             left = missing().collect();
         }
@@ -109,5 +117,7 @@ pub fn setup(args: &cli::Setup, languages: &[&dyn Language], installer: Installe
     if left.is_empty() && (packaged.is_empty() || !args.dry_run) {
         console.print(if args.all { "every tool works\n" } else { "every needed tool works\n" });
     }
-    Ok(if left.is_empty() || args.dry_run { Exit::Done } else { Exit::Error })
+    // An extra tool that has no package here is only explained.
+    let settled = |tool: &Tool| tool.need == Need::Extra && tool.packages.is_empty();
+    Ok(if left.iter().all(settled) || args.dry_run { Exit::Done } else { Exit::Error })
 }

@@ -58,6 +58,11 @@ impl TreeClock {
         self.quick()
     }
 
+    /// The bytes that the process itself has in memory.
+    pub fn resident(&self) -> u64 {
+        os::resident(self.pid).unwrap_or(0)
+    }
+
     /// The living processes below this one, whichever group or session they moved to.
     pub fn descendants(&self) -> Vec<libc::pid_t> {
         let mut found = os::children(self.pid);
@@ -79,6 +84,12 @@ mod os {
         // SAFETY: `clock` is a valid place for the result.
         let status = unsafe { libc::clock_getcpuclockid(pid, &mut clock) };
         (status == 0).then(|| super::read_clock(clock)).flatten()
+    }
+
+    pub fn resident(pid: libc::pid_t) -> Option<u64> {
+        let pages: u64 = fs::read_to_string(format!("/proc/{pid}/statm")).ok()?.split(' ').nth(1)?.parse().ok()?;
+        // SAFETY: `sysconf` has no preconditions.
+        Some(pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64)
     }
 
     /// `cutime` and `cstime` of proc_pid_stat(5).
@@ -121,6 +132,10 @@ mod os {
 
     pub fn own_cpu(pid: libc::pid_t) -> Option<Duration> {
         usage(pid).map(|used| from_ticks(used.ri_user_time + used.ri_system_time))
+    }
+
+    pub fn resident(pid: libc::pid_t) -> Option<u64> {
+        usage(pid).map(|used| used.ri_resident_size)
     }
 
     pub fn reaped_cpu(pid: libc::pid_t) -> Duration {

@@ -3,12 +3,14 @@
 //! Nothing here knows what a proof is.
 
 mod clock;
+mod cores;
 pub mod interrupt;
 mod pool;
 mod process;
 mod store;
 
 pub use clock::thread_cpu;
+pub use cores::Cores;
 pub use pool::Pool;
-pub use process::{Deadline, Halt, Process, Signal};
+pub use process::{Deadline, Halt, Process, Signal, merge_output};
 pub use store::{Attempt, Key, Store};

@@ -115,17 +115,40 @@ impl Process {
     /// Runs a short command to its end and returns its standard output.
     pub fn output(command: &mut Command, cpu: Duration) -> anyhow::Result<String> {
         let name = command.get_program().to_string_lossy().into_owned();
-        let mut process = Self::spawn(command, 1 << 32)?;
-        process.stdin = None;
-        let mut deadline = process.deadline(cpu);
-        let mut output = Vec::new();
+        match Self::spawn(command, 1 << 32)?.finish(cpu) {
+            (output, None) => Ok(output),
+            (_, Some(halt)) => anyhow::bail!("{name} {halt}"),
+        }
+    }
+
+    /// Runs a command to its end, whatever its exit status. Returns its standard output, and what cut it short.
+    pub fn finish(&mut self, cpu: Duration) -> (String, Option<Halt>) {
+        self.stdin = None;
+        let (mut deadline, mut output) = (self.deadline(cpu), Vec::new());
         let halt = loop {
-            if let Err(halt) = process.read(&mut output, &mut deadline) {
+            if let Err(halt) = self.read(&mut output, &mut deadline) {
                 break halt;
             }
         };
-        anyhow::ensure!(process.child.try_wait()?.is_some_and(|status| status.success()), "{name} {halt}");
-        Ok(String::from_utf8_lossy(&output).into_owned())
+        (String::from_utf8_lossy(&output).into_owned(), Some(halt).filter(|_| !self.succeeded()))
+    }
+
+    /// Whether the child has ended with status 0.
+    pub fn succeeded(&mut self) -> bool {
+        self.child.try_wait().is_ok_and(|status| status.is_some_and(|status| status.success()))
+    }
+
+    /// Stops the child and its descendants where they are, or lets them go on.
+    pub fn suspend(&self, suspended: bool) {
+        if self.ended.is_none() {
+            let tree = [self.child.id() as i32].into_iter().chain(self.clock.descendants());
+            tree.for_each(|pid| kill(pid, if suspended { libc::SIGSTOP } else { libc::SIGCONT }));
+        }
+    }
+
+    /// The bytes of memory that the child holds.
+    pub fn memory(&self) -> u64 {
+        if self.ended.is_none() { self.clock.resident() } else { 0 }
     }
 
     /// CPU time used so far by the child and its descendants.
@@ -270,6 +293,12 @@ impl Drop for Process {
             self.kill_all();
         }
     }
+}
+
+/// Makes a command write its standard error to its standard output, so that their order is kept.
+pub fn merge_output(command: &mut Command) -> &mut Command {
+    // SAFETY: `dup2` is async-signal-safe, and the closure runs once the streams are in place.
+    unsafe { command.pre_exec(|| if libc::dup2(1, 2) < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }) }
 }
 
 fn kill(pid: libc::pid_t, signal: libc::c_int) {

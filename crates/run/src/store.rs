@@ -31,6 +31,16 @@ impl Key {
         let hasher = postcard::to_io(value, blake3::Hasher::new()).expect("key parts serialise");
         Self(hasher.finalize().into())
     }
+
+    /// The digest of a long text, many times faster than [`Key::of`].
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        Self(blake3::hash(bytes).into())
+    }
+
+    /// Its first 64 bits.
+    pub fn short(self) -> u64 {
+        u64::from_le_bytes(*self.0.first_chunk().expect("a digest is longer"))
+    }
 }
 
 /// One method's try at one obligation.

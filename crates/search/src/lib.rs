@@ -2,16 +2,18 @@
 //!
 //! A goal is proved by any one move (OR) whose subgoals are all proved (AND). A [`Domain`]
 //! proposes moves and has a checker run them, and a [`Search`] decides where: [`Graph`] goal by
-//! goal, or [`Sweep`] over whole sets of goals, as QEDCartographer does.
+//! goal, or [`Sweep`] over whole sets of goals, as QEDCartographer does. A [`portfolio`] shares the
+//! time on one goal among several provers.
 
 mod atlas;
 mod graph;
+pub mod portfolio;
 mod sweep;
 
 use proofmend_core::Picture;
 
 pub use atlas::Atlas;
-pub use graph::{Graph, Reviewed};
+pub use graph::{Graph, Reviewed, Weights};
 pub use sweep::{Order, Strategy, Sweep};
 
 /// A candidate step at one goal.
@@ -68,6 +70,8 @@ pub trait Domain: Sized {
     type Action: Clone;
     /// What ends the search from outside, such as the budget.
     type Stop;
+    /// How a [`Graph`] adds up its costs.
+    const WEIGHTS: Weights = Weights::SURPRISE;
 
     /// Looks at a goal for the first time. One that cannot be worked on has no identity.
     fn identify(&mut self, goal: &mut Self::Goal) -> Result<Option<Identity>, Self::Stop>;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use proofmend_learn::{Chooser, FEATURES, Valuer, file};
 use proofmend_run::Key;
 use serde::Serialize;
@@ -26,8 +26,8 @@ static PARTS: [Part; 3] = [
 ];
 
 impl Part {
-    fn path(&self, folder: &Path) -> std::path::PathBuf {
-        folder.join(self.kind).with_extension("model")
+    fn name(&self) -> String {
+        format!("{}.model", self.kind)
     }
 
     /// The model in `folder` and its digest, or else the built-in one.
@@ -38,13 +38,11 @@ impl Part {
             // The file ends with a checksum of all of it.
             Ok((model, Key::of(&bytes[bytes.len().saturating_sub(1 << 16)..])))
         };
-        let Some(path) = folder.map(|folder| self.path(folder)) else { return decode(self.built_in) };
-        let read = || decode(&std::fs::read(&path)?);
-        read().with_context(|| format!("cannot use the model {}", path.display()))
+        file::load(folder, &self.name(), self.built_in, decode)
     }
 
     fn save(&self, model: &impl Serialize, folder: &Path) -> Result<()> {
-        proofmend_core::replace_file(&self.path(folder), &file::encode(self.kind, self.format, model)?)
+        proofmend_core::replace_file(&folder.join(self.name()), &file::encode(self.kind, self.format, model)?)
     }
 }
 
@@ -61,14 +59,12 @@ pub struct Model {
 }
 
 impl Model {
-    /// The models in `folder`, or without one the built-in models. A folder must have a predictor,
-    /// and the other two are the built-in ones where it has none.
+    /// The models in `folder`, and the built-in ones where it has none.
     pub fn load(folder: Option<&Path>) -> Result<Self> {
-        let optional = |part: &Part| folder.filter(|folder| part.path(folder).symlink_metadata().is_ok());
         let [tactics, critic, values] = &PARTS;
         let (chooser, first) = tactics.load(folder, |chooser: &Chooser| chooser.is_whole(Stem::ALL.len()))?;
-        let (critic, second) = critic.load(optional(critic), |critic: &Valuer| critic.is_whole(FEATURES))?;
-        let (values, third) = values.load(optional(values), Values::is_whole)?;
+        let (critic, second) = critic.load(folder, |critic: &Valuer| critic.is_whole(FEATURES))?;
+        let (values, third) = values.load(folder, Values::is_whole)?;
         Ok(Self { chooser, critic, values, ids: [first, second, third] })
     }
 

@@ -55,7 +55,7 @@ pub fn run(args: cli::Bench, languages: &[&dyn Language], console: &Console) -> 
     }
     let is_table = |peer: &&String| peer.contains('/') || peer.to_lowercase().ends_with(".csv");
     let (tables, peers): (Vec<_>, Vec<_>) = args.against.iter().partition(is_table);
-    let (cases, published, population) = draw(&args, &inputs, &tables, console)?;
+    let (cases, published, population) = draw(&args, &inputs, &config, &tables, console)?;
 
     // Every name is checked before any time is spent.
     let mut runs = vec![("proofmend", batches(&inputs, &cases, &config, None)?)];
@@ -102,10 +102,11 @@ pub fn run(args: cli::Bench, languages: &[&dyn Language], console: &Console) -> 
 fn draw<'s>(
     args: &cli::Bench,
     inputs: &'s Inputs,
-    paths: &[&String],
+ config: &Config,
+ paths: &[&String],
     console: &Console,
 ) -> Result<(Vec<Case<'s>>, Vec<Score>, usize)> {
-    let all = population::all(inputs, console);
+    let all = population::all(inputs, config, console)?;
     ensure!(!all.is_empty(), "the files hold no obligation");
     let mut tables = Vec::new();
     for path in paths {
@@ -186,7 +187,7 @@ impl Arena<'_> {
                     settle(index, *outcome);
                 }
             }
-            Event::Finished(..) | Event::Curve(..) => {}
+            Event::Finished(..) | Event::Companion(..) | Event::Ranking(..) | Event::Curve(..) => {}
         };
         if let Some((_, error)) = engine::prove(batches, self.config.jobs(), self.store, &report).pop() {
             return Err(error);

@@ -5,8 +5,10 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use proofmend_core::{Outcome, Selection, Source, Status};
 
+use crate::config::Config;
 use crate::console::Console;
 use crate::inputs::Inputs;
 
@@ -33,7 +35,7 @@ impl Case<'_> {
 }
 
 /// Every obligation, in an order that depends neither on where the projects lie nor on the order of the arguments.
-pub fn all<'s>(inputs: &'s Inputs, console: &Console) -> Vec<Case<'s>> {
+pub fn all<'s>(inputs: &'s Inputs, config: &Config, console: &Console) -> Result<Vec<Case<'s>>> {
     let real = |source: &Source| fs::canonicalize(&source.path).unwrap_or(source.path.clone());
     let mut files: Vec<_> = inputs.files().map(|(language, source)| (language, source, real(source))).collect();
     files.sort_by(|(_, a, a_path), (_, b, b_path)| {
@@ -42,7 +44,7 @@ pub fn all<'s>(inputs: &'s Inputs, console: &Console) -> Vec<Case<'s>> {
     });
     let mut cases = Vec::new();
     for (language, source, real_path) in files {
-        let obligations = language.obligations(source).unwrap_or_else(|error| {
+        let obligations = language.obligations(source, &config.settings(language)?).unwrap_or_else(|error| {
             console.note(format!("{} is left out: {error:#}", source.path.display()));
             Vec::new()
         });
@@ -52,7 +54,7 @@ pub fn all<'s>(inputs: &'s Inputs, console: &Console) -> Vec<Case<'s>> {
             Case { source, name: obligation.name, span: obligation.offset..end, real_path: real_path.clone() }
         }));
     }
-    cases
+ Ok(cases)
 }
 
 /// `size` of `items` at random, in their order. With one seed, a larger sample holds every smaller one.

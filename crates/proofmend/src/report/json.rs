@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use proofmend_core::{Diagnostic, Outcome, Partial, Source, Status};
+use proofmend_core::{Diagnostic, Obligation, Outcome, Partial, Source, Status};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 /// One obligation's line.
 #[derive(Serialize)]
@@ -39,13 +40,18 @@ pub struct Record<'a> {
     furthest: Option<&'a Partial>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    open: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    counterexample: Option<&'a str>,
 }
 
 impl<'a> Record<'a> {
     /// The line for an outcome. A proved obligation has no `error`, whatever was wrong with its old proof.
     pub fn new(source: &'a Source, outcome: &'a Outcome) -> Self {
         let microseconds = |seconds: f64| (seconds * 1e6).round() / 1e6;
-        let diagnostic = outcome.diagnostic.as_ref().filter(|_| outcome.status != Status::Proved);
+        let part = |part: &Diagnostic| json!({"line": super::line(source, part.span.start), "explanation": part.message});
+ let diagnostic = outcome.diagnostic.as_ref().filter(|_| outcome.status != Status::Proved);
         Self {
             file: source.path.to_string_lossy(),
             line: super::line(source, outcome.offset),
@@ -66,17 +72,31 @@ impl<'a> Record<'a> {
             goal: outcome.goal.as_deref(),
             furthest: outcome.furthest.as_ref(),
             error: diagnostic.map(|diagnostic| diagnostic.message.as_str()),
+            open: outcome.open.iter().map(part).collect(),
+            counterexample: outcome.counterexample.as_deref(),
         }
     }
 
-    /// The JSON text and its line end. Also escapes the control characters that JSON allows raw.
+    /// The JSON text and its line end.
     pub fn to_line(&self) -> String {
-        let mut line = String::new();
-        for c in serde_json::to_string(self).expect("a record serialises").chars() {
-            if c.is_control() { line += &format!("\\u{:04x}", c as u32) } else { line.push(c) }
-        }
-        line + "\n"
+        to_line(self)
     }
+}
+
+/// Also escapes the control characters that JSON allows raw.
+fn to_line(value: &impl Serialize) -> String {
+    let mut line = String::new();
+    for c in serde_json::to_string(value).expect("a record serialises").chars() {
+        if c.is_control() { line += &format!("\\u{:04x}", c as u32) } else { line.push(c) }
+    }
+    line + "\n"
+}
+
+/// The line for an obligation whose provers were only ranked.
+pub fn ranking(source: &Source, obligation: &Obligation, ranking: &[(String, f32)]) -> String {
+    let ranking: Vec<Value> = ranking.iter().map(|(prover, cost)| json!({"prover": prover, "cost": cost})).collect();
+    let (file, line) = (source.path.to_string_lossy(), super::line(source, obligation.offset));
+    to_line(&json!({"file": file, "line": line, "name": obligation.name, "ranking": ranking}))
 }
 
 /// The line for an error that belongs to a whole file.

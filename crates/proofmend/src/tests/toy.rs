@@ -57,15 +57,15 @@ impl Language for Toy {
     }
 
     fn tools(&self) -> Vec<Tool> {
-        let tool = |name, optional, state, packages| Tool { name, optional, state, packages, elsewhere: "build it" };
+        let tool = |name, need, state, packages| Tool { name, need, state, packages, command: Vec::new(), elsewhere: "build it" };
         vec![
-            tool("fine", false, Ok("1.0".into()), &["fine"]),
-            tool("core", false, Err("not found".into()), &["toy"]),
-            tool("more", true, Err("not found".into()), &["toy-more"]),
+            tool("fine", Need::Always, Ok("1.0".into()), &["fine"]),
+            tool("core", Need::Always, Err("not found".into()), &["toy"]),
+            tool("more", Need::Extra, Err("not found".into()), &["toy-more"]),
         ]
     }
 
-    fn obligations(&self, source: &Source) -> Result<Vec<Obligation>> {
+    fn obligations(&self, source: &Source, _: &Settings) -> Result<Vec<Obligation>> {
         Ok(lines(source).map(|(offset, name, _)| Obligation { name: name.into(), offset }).collect())
     }
 

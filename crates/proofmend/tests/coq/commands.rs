@@ -89,7 +89,7 @@ fn a_missing_coq_is_named_with_its_fix() {
     let folder = Folder::new(&[("A.v", TWO)]);
     assert!(folder.command(&["doctor"]).output().unwrap().status.success());
     for arguments in [&["doctor"][..], &["prove", "A.v"]] {
-        let output = folder.command(arguments).env("COQBIN", folder.path("")).output().unwrap();
+        let output = folder.command(arguments).env("PATH", folder.path("")).env_remove("COQBIN").output().unwrap();
         assert_has(&String::from_utf8([output.stdout, output.stderr].concat()).unwrap(), &["proofmend setup"]);
         assert_eq!(output.status.code(), Some(2));
     }

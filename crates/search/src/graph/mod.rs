@@ -15,18 +15,29 @@ use crate::{Child, Domain, Edge, Effect, End, Identity, Move, Search, Subgoal};
 
 /// Past this many untried moves, every goal forgets its less likely half.
 const KEPT_MOVES: usize = 500_000;
-/// Tuned: how much the subgoals of a move count beside its costliest one.
-const SIBLINGS: f32 = 0.4;
-/// Tuned: how much of a failed move's likelihood passes to the others.
-const RELIEF: f32 = 0.65;
-/// Tuned: what even a certain step costs, which keeps chains of them finite.
-const STEP_COST: f32 = 0.2;
 /// Tuned: how far a goal waits behind one that differs only in wording.
 const DOUBLE_COST: f32 = 3.0;
 /// Tuned: a goal's first batch, and each later one, takes the moves within this much of the cheapest.
 const FIRST_SPREAD: f32 = 2.5;
 const LATER_SPREAD: f32 = 1.5;
 const BATCH_SIZE: usize = 32;
+
+/// How the costs of moves and subgoals make the cost of a goal.
+pub struct Weights {
+    /// How much the subgoals of a move count beside its costliest one.
+    siblings: f32,
+    /// How much of a failed move's likelihood passes to the others.
+    relief: f32,
+    /// What even a certain step costs, which keeps chains of them finite.
+    step: f32,
+}
+
+impl Weights {
+    /// Tuned, for costs that are `-ln likelihood`.
+    pub const SURPRISE: Self = Self { siblings: 0.4, relief: 0.65, step: 0.2 };
+    /// For costs that are expected seconds, given as delays: they just add up.
+    pub const SECONDS: Self = Self { siblings: 1.0, relief: 0.0, step: 0.0 };
+}
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Stage {
@@ -170,7 +181,7 @@ impl<D: Domain> Graph<D> {
             return None;
         }
         // Moves that failed make the others likelier, but less than if the goal were surely true.
-        let relief = (1.0 - RELIEF * node.failed.min(1.0)).ln();
+        let relief = (1.0 - D::WEIGHTS.relief * node.failed.min(1.0)).ln();
         let untried = node.moves.last().map_or(f32::INFINITY, |next| node.estimate + (next.cost() + relief).max(0.0));
         let mut best = (untried, None);
         for (number, edge) in node.edges.iter().enumerate() {
@@ -186,8 +197,9 @@ impl<D: Domain> Graph<D> {
     /// What an edge costs beside its surprise.
     fn cost_below(&self, edge: &Edge<D::Action>) -> f32 {
         let costs = edge.nodes().map(|child| self.nodes[child].cost);
-        let (sum, most) = costs.fold((0.0, 0.0f32), |(sum, most), cost| (sum + cost, most.max(cost)));
-        STEP_COST + SIBLINGS * sum + (1.0 - SIBLINGS) * most
+        let (sum, most) = costs.fold((0.0f32, 0.0f32), |(sum, most), cost| (sum + cost, most.max(cost)));
+        let Weights { siblings, step, .. } = D::WEIGHTS;
+        if sum.is_finite() { step + siblings * sum + (1.0 - siblings) * most } else { sum }
     }
 
     fn is_done(&self, edge: &Edge<D::Action>) -> bool {

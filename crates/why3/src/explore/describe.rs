@@ -1,0 +1,147 @@
+//! What the models are told, and what they make of it.
+
+use proofmend_learn::{Observation, Rates};
+use proofmend_search::portfolio::{Slice, Tally};
+
+use super::Explorer;
+use super::tree::{Node, Printed};
+use crate::guide::features;
+use crate::guide::moves::{Candidate, Sort};
+use crate::tool::prover::Family;
+
+/// Words that tell the kinds of subgoal apart in Why3's explanations.
+const EXPLANATIONS: [&str; 9] =
+    ["postcondition", "precondition", "invariant init", "preservation", "assertion", "variant decrease", "bounds", "overflow", "base"];
+const GOAL_FEATURES: usize = features::COUNT + Sort::COUNT + EXPLANATIONS.len() + 2 * Family::ALL.len() + 15;
+pub const SLICE_FEATURES: usize = GOAL_FEATURES + Family::ALL.len() + 1 + 6 + 2 * 7;
+pub const STEP_FEATURES: usize = GOAL_FEATURES + Sort::COUNT + 4;
+/// About what it takes to print a goal for a driver, in seconds.
+const PRINTING: f32 = 0.015;
+/// In practice, each cost is off by a factor whose logarithm is up to this.
+const STRAYING: f32 = 1.3;
+
+fn one_hot(count: usize, chosen: usize) -> impl Iterator<Item = f32> {
+    (0..count).map(move |at| f32::from(at == chosen))
+}
+
+impl Explorer<'_, '_> {
+    /// The transformations above a goal that are neither splits nor the user's.
+    pub(super) fn detours(&self, node: &Node) -> impl Iterator<Item = Sort> {
+        let sorts = self.tree.upwards(node.from).map(|edge| self.tree.edges[edge].sort);
+        sorts.filter(|sort| ![Sort::Split, Sort::Introduce, Sort::Given].contains(sort))
+    }
+
+    /// A goal's text, origin and failures. One that was not looked at stands in with its parent's text.
+    pub(super) fn describe(&self, node: &Node) -> Vec<f32> {
+        let from = node.from.map(|edge| &self.tree.edges[edge]);
+        let parent = from.map(|edge| &self.tree.nodes[edge.node]);
+        let view = node.view.as_ref().or(parent.and_then(|parent| parent.view.as_ref()));
+        let mut all = view.map_or_else(|| vec![-1.0; features::COUNT], |view| view.features.clone());
+        let origin = self.detours(node).next().or(from.map(|edge| edge.sort)).unwrap_or(Sort::Given);
+        all.extend(one_hot(Sort::COUNT, origin as usize));
+        all.extend(EXPLANATIONS.map(|words| f32::from(node.explanation.contains(words))));
+        for family in Family::ALL {
+            let lanes = || node.portfolio.lanes.iter().zip(&self.lab.roster.provers).filter(|pair| pair.1.family == family);
+            all.extend([lanes().map(|pair| pair.0.spent).sum(), f32::from(lanes().any(|pair| pair.0.closed))]);
+        }
+        let split = node.edges.iter().find(|&&edge| self.tree.edges[edge].sort == Sort::Split);
+        let count = |subgoals: &Option<Vec<usize>>| subgoals.as_ref().map_or(0.0, |subgoals| subgoals.len() as f32);
+        let bytes = node.tasks.iter().find_map(|task| if let Printed::As(task) = task { Some(task.bytes) } else { None });
+        let above = || self.tree.upwards(node.from).map(|edge| &self.tree.nodes[self.tree.edges[edge].node]);
+        all.extend([
+            f32::from(self.is_condition),
+            f32::from(node.view.is_some()),
+            f32::from(from.is_some_and(|edge| edge.sort == Sort::Split)),
+            node.place.path.len() as f32,
+            self.detours(node).count() as f32,
+            from.map_or(0.0, |edge| count(&edge.subgoals)),
+            parent.map_or(0.0, |parent| parent.portfolio.spent()),
+            above().map(|node| node.portfolio.spent()).sum(),
+            above().map(|node| node.edges.len() as f32 - 1.0).sum(),
+            bytes.map_or(-1.0, |bytes| bytes as f32),
+            node.portfolio.spent(),
+            node.below,
+            node.edges.len() as f32,
+            split.map_or(-1.0, |&edge| count(&self.tree.edges[edge].subgoals)),
+            f32::from(node.satisfiable),
+        ]);
+        all
+    }
+
+    fn observation(&self, features: Vec<f32>, prior: f32) -> Observation {
+        Observation { features, prior, seconds: 0.0, success: false, group: self.practice.as_ref().map_or(0, |practice| practice.group) }
+    }
+
+    /// A slice of the goal that `goal` describes.
+    pub(super) fn describe_slice(&self, node: &Node, goal: &[f32], slice: Slice) -> Observation {
+        let (prover, mut all) = (self.lab.roster.provers[slice.lane], goal.to_vec());
+        all.extend(one_hot(Family::ALL.len(), prover.family as usize).chain([prover.release()]));
+        node.portfolio.describe(slice, &mut all);
+        if self.setup.siblings {
+            self.tally.describe(slice, &mut all);
+            self.memory.lock().unwrap().provers.describe(slice, &mut all);
+        } else {
+            (0..2).for_each(|_| Tally::new(slice.lane + 1).describe(slice, &mut all));
+        }
+        debug_assert_eq!(all.len(), SLICE_FEATURES);
+        let aptitude = match prover.family {
+            Family::AltErgo => 0.4,
+            Family::Other => -3.0,
+            _ => 0.0,
+        };
+        let detours = self.detours(node).count() as f32;
+        self.observation(all, node.portfolio.prior(slice) + aptitude - 0.8 * node.below.ln_1p() - 0.7 * detours)
+    }
+
+    pub(super) fn describe_step(&self, node: &Node, candidate: &Candidate) -> Observation {
+        let (sort, mut all) = (candidate.sort, self.describe(node));
+        let [tried, proofs] = if self.setup.siblings { self.memory.lock().unwrap().steps[sort as usize] } else { [0.0; 2] };
+        let alike = node.edges.iter().filter(|&&edge| self.tree.edges[edge].sort == sort).count() as f32;
+        all.extend(one_hot(Sort::COUNT, sort as usize).chain([candidate.variant as f32, alike, proofs, (proofs + 0.1) / (tried + 1.0)]));
+        debug_assert_eq!(all.len(), STEP_FEATURES);
+        let rate: f32 = match sort {
+            Sort::Split => 1.0,
+            Sort::TypeInduction | Sort::PredicateInduction if !self.is_condition => 0.5,
+            Sort::InductionOnVariable | Sort::IntegerInduction if !self.is_condition => 0.25,
+            Sort::TypeInduction | Sort::PredicateInduction | Sort::InductionOnVariable | Sort::IntegerInduction => 0.03,
+            Sort::Inline | Sort::KeepFacts | Sort::DropFacts | Sort::Case | Sort::Witness => 0.2,
+            _ => 0.1,
+        };
+        // A goal that splits into several has its parts worked on instead.
+        let is_split = |&edge: &usize| self.tree.edges[edge].sort == Sort::Split && self.tree.edges[edge].subgoals.is_some();
+        let superseded = f32::from(self.is_condition && node.edges.iter().any(is_split));
+        let detours = if sort == Sort::Split { 0.5 } else { 1.2 } * self.detours(node).count() as f32;
+        let failed = 0.6 * (node.portfolio.spent() + node.below).ln_1p();
+        self.observation(all, rate.ln() - 0.15 * candidate.variant as f32 - failed - detours - 2.5 * superseded)
+    }
+
+    fn rate(&self, rates: &Rates, seen: &Observation) -> f32 {
+        if self.setup.trained { rates.predict(&seen.features, seen.prior) } else { seen.prior.exp() }
+    }
+
+    /// The factor on the cost of one choice at a goal, which is 1 unless in practice.
+    fn straying(&self, node: &Node, choice: usize) -> f32 {
+        let Some(practice) = &self.practice else { return 1.0 };
+        let goal = node.place.path.iter().fold(node.from.unwrap_or(0), |sum, step| sum * 31 % 65_521 + step.1);
+        let mut random = fastrand::Rng::with_seed(practice.seed ^ ((goal * 1024 + choice) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        (STRAYING * (2.0 * random.f32() - 1.0)).exp()
+    }
+
+    /// Each prover's next slice with its expected seconds for a proof, the best first.
+    pub(super) fn rank(&self, node: &Node) -> Vec<(Slice, f32)> {
+        let goal = self.describe(node);
+        let rate = |slice: Slice| self.rate(&self.model.slices, &self.describe_slice(node, &goal, slice)) / self.straying(node, slice.lane);
+        let setup = |lane: usize| match (&node.tasks[self.lab.roster.driver_of[lane]], &node.runs[lane]) {
+            (Printed::NotYet, _) => PRINTING,
+            (_, Some(run)) => run.restart(),
+            _ => 0.0,
+        };
+        node.portfolio.rank(rate, setup)
+    }
+
+    /// The expected seconds for a proof that starts with a candidate.
+    pub(super) fn step_cost(&self, node: &Node, candidate: &Candidate) -> f32 {
+        let choice = 64 + 16 * candidate.sort as usize + candidate.variant;
+        self.straying(node, choice) / self.rate(&self.model.steps, &self.describe_step(node, candidate))
+    }
+}

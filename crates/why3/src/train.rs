@@ -1,0 +1,194 @@
+//! `proofmend learn`: fits the models to how the provers fare on the user's goals.
+//!
+//! What each goal showed is kept in the store, so a run that was stopped goes on where it was.
+
+use std::sync::{Arc, Mutex, RwLock};
+
+use anyhow::{Context, Result, ensure};
+use proofmend_core::{Event, Job, Outcome, Source, Stop, Training};
+use proofmend_run::{Key, interrupt, thread_cpu};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::crew::{self, File};
+use crate::explore::{Experience, Explorer, Practice, Setup};
+use crate::guide::model::{FORMAT, Model};
+use crate::lab::{Lab, Site};
+use crate::tool::install::Install;
+use crate::where4::{Ranker, Sample, Variant};
+
+/// What each method trains: the default search's model, or a forest.
+const METHODS: &[(&str, Option<Variant>)] = &[
+    ("default", None),
+    ("where4", Some(Variant { discretised: false, weighted: false })),
+    ("where4-weighted", Some(Variant { discretised: false, weighted: true })),
+    ("where4-discretised", Some(Variant { discretised: true, weighted: false })),
+    ("where4-discretised-weighted", Some(Variant { discretised: true, weighted: true })),
+];
+/// The share of the budget that goes into goals, and not into the last fit.
+const PRACTICE_SHARE: f32 = 0.93;
+/// The goals are gone through at most this often, each time with a better model.
+const PASSES: u64 = 3;
+/// The model is fitted anew whenever the observations have grown by this factor, and this many.
+const GROWTH: (usize, usize) = (2, 2000);
+
+struct School<'a> {
+    install: Install,
+    job: &'a Job<'a>,
+    training: &'a Training,
+    /// In a seeded order.
+    sources: Vec<&'a Source>,
+    spent: Mutex<f32>,
+}
+
+impl School<'_> {
+    fn has_time(&self) -> bool {
+        *self.spent.lock().unwrap() < PRACTICE_SHARE * self.training.budget.as_secs_f32() && !interrupt::requested()
+    }
+
+    /// Hands `take` what `study` makes of each goal, from the store where it can. Says whether no goal was left out.
+    fn each<T: Serialize + DeserializeOwned + Send>(
+        &self,
+        pass: impl Serialize + Sync,
+        study: impl for<'a> Fn(&File<'a>, &mut Lab<'a>, usize) -> Result<T, Stop> + Sync,
+        take: impl Fn(&Source, T) + Sync,
+    ) -> bool {
+        let (Job { settings, store, report }, whole) = (self.job, Mutex::new(true));
+        let provers: Vec<Key> = self.install.provers.iter().map(|prover| prover.id).collect();
+        let key = |source: &Source| Key::of(&("why3 lessons", FORMAT, &pass, &provers, settings.timeout, Key::of_bytes(source.text.as_bytes())));
+        // Each root's lesson, where it has one.
+        let stored = |source: &Source| store.artifact::<Vec<Option<T>>>(key(source));
+        let needs_work = |source: &Source| {
+            let lessons = stored(source);
+            let wanted = lessons.as_ref().is_none_or(|lessons| lessons.iter().any(Option::is_none));
+            let works = wanted && self.has_time();
+            *whole.lock().unwrap() &= works || !wanted;
+            lessons.into_iter().flatten().flatten().filter(|_| !works).for_each(|lesson| take(source, lesson));
+            works
+        };
+        let site = Site::new(settings, store, self.training.jobs);
+        crew::each_file(&self.install, &site, self.sources.iter().copied(), needs_work, |source, file| {
+            let file = match file {
+                Ok(file) => file,
+                Err(fault) => return report(Event::Outcome(Arc::new(source.clone()), Box::new(Outcome::error("", fault)))),
+            };
+            report(Event::Started(source.path.display().to_string()));
+            let mut lessons = stored(source).unwrap_or_default();
+            lessons.resize_with(file.roots.len(), || None);
+            let missing: Vec<usize> = (0..lessons.len()).filter(|&root| lessons[root].is_none()).collect();
+            let packed = Mutex::new(Vec::new());
+            file.each_goal(&missing, |lab, root| {
+                let lesson = self.has_time().then(|| study(file, lab, root).ok()).flatten();
+                *self.spent.lock().unwrap() += lab.used();
+                *whole.lock().unwrap() &= lesson.is_some();
+                packed.lock().unwrap().push((root, lesson));
+            });
+            packed.into_inner().unwrap().into_iter().for_each(|(root, lesson)| lessons[root] = lesson);
+            if let Err(error) = store.keep(key(source), &lessons) {
+                report(Event::Note(format!("cannot keep what {} showed: {error:#}", source.path.display())));
+            }
+            lessons.into_iter().flatten().for_each(|lesson| take(source, lesson));
+        });
+        whole.into_inner().unwrap()
+    }
+
+    fn finish(&self, whole: bool, seen: usize) -> Result<()> {
+        ensure!(!interrupt::requested(), "interrupted: run the same command to go on");
+        ensure!(seen > 0, "the files hold no goal to learn from");
+        if !whole {
+            (self.job.report)(Event::Note("the budget did not cover every goal: run the same command to go on".into()));
+        }
+        Ok(())
+    }
+
+    fn where4(&self, variant: Variant) -> Result<()> {
+        // Provers for strings run only on some files, and a forest needs every cost.
+        let names = |source: &Source| self.install.provers_for(source, false).iter().map(|prover| prover.name.to_string()).collect::<Vec<_>>();
+        let provers: Vec<String> = self.install.provers.iter().filter(|prover| prover.name.alternative.is_empty()).map(|prover| prover.name.to_string()).collect();
+        let samples = Mutex::new(Vec::new());
+        let whole = self.each("where4", |_, lab, root| Sample::measure(lab, root), |source, mut sample: Sample| {
+            let mut ran = names(source).into_iter();
+            sample.answers.retain(|_| ran.next().is_some_and(|name| provers.contains(&name)));
+            samples.lock().unwrap().push(sample);
+        });
+        let mut samples = samples.into_inner().unwrap();
+        self.finish(whole, samples.len())?;
+        samples.sort_by(|a, b| a.features.partial_cmp(&b.features).expect("features are numbers"));
+        (self.job.report)(Event::Note(format!("the forest is fitted to {} goals", samples.len())));
+        Ranker::fit(&provers, &samples, self.job.settings.timeout.as_secs_f32(), variant, self.training.seed).save(&self.training.out)
+    }
+
+    /// `base` with the trees that `seen` calls for, and the curves of their losses on held-out files.
+    fn fit(&self, base: &Model, seen: &Experience) -> (Model, [Vec<f32>; 2]) {
+        let start = thread_cpu();
+        let (slices, first) = base.slices.extended(&seen.slices, self.training.seed);
+        let (steps, second) = base.steps.extended(&seen.steps, self.training.seed);
+        *self.spent.lock().unwrap() += (thread_cpu() - start).as_secs_f32();
+        (Model { slices, steps }, [first, second])
+    }
+
+    fn search(&self) -> Result<()> {
+        let Training { seed, from_scratch, .. } = *self.training;
+        let base = if from_scratch { Model::default() } else { Model::load(self.job.settings.model.as_deref())? };
+        let (model, seen, fitted) = (RwLock::new(Arc::new(base.clone())), Mutex::new(Experience::default()), Mutex::new(0));
+        let (mut whole, mut goals) = (true, Mutex::new(0));
+        for pass in 0..PASSES {
+            let practise = |file: &File<'_>, root: usize| {
+                let count = seen.lock().unwrap().slices.len();
+                if let Ok(mut fitted) = fitted.try_lock() && count > GROWTH.0 * *fitted + GROWTH.1 {
+                    let seen = seen.lock().unwrap().clone();
+                    let fresh = self.fit(&base, &seen).0;
+                    (*model.write().unwrap(), *fitted) = (Arc::new(fresh), count);
+                }
+                let group = Key::of_bytes(file.workspace.source.text.as_bytes()).short();
+                (model.read().unwrap().clone(), Practice { seed: Key::of(&(seed, pass, group, root)).short(), group })
+            };
+            let covered = self.each(
+                (seed, pass),
+                |file, lab, root| {
+                    let before = lab.spent();
+                    let (model, practice) = practise(file, root);
+                    lab.excuse(lab.spent() - before);
+                    let mut explorer = Explorer::new(lab, &model, &file.memory, Setup::ALL, root, &file.roots[root].name).practising(practice);
+                    match explorer.run(None, None).0 {
+                        Some(Stop::Interrupted) => Err(Stop::Interrupted),
+                        stop => {
+                            if std::env::var_os("TRACE").is_some() { eprintln!("TRACE {pass} {} {} {:.2} {stop:?} {}", file.workspace.source.path.display(), file.obligations[root].name, explorer.spent(), explorer.proof().lines().iter().filter(|l| !l.ends_with(" s)")).map(|l| l.trim()).collect::<Vec<_>>().join(" | ")); }
+                            Ok(explorer.experience())
+                        }
+                    }
+                },
+                |_, lesson: Experience| {
+                    let mut seen = seen.lock().unwrap();
+                    seen.slices.extend(lesson.slices);
+                    seen.steps.extend(lesson.steps);
+                    *goals.lock().unwrap() += 1;
+                },
+            );
+            whole &= covered || pass > 0;
+        }
+        self.finish(whole, *goals.get_mut().unwrap())?;
+        let seen = seen.into_inner().unwrap();
+        let (model, [slices, steps]) = self.fit(&base, &seen);
+        let (searches, report) = (goals.into_inner().unwrap(), self.job.report);
+        report(Event::Note(format!("{searches} searches gave {} time slices and {} transformations", seen.slices.len(), seen.steps.len())));
+        if slices.is_empty() {
+            report(Event::Note("the model is unchanged: there are too few files to hold some out and measure a gain".into()));
+        }
+        report(Event::Curve("held-out loss of time slices", slices));
+        report(Event::Curve("held-out loss of transformations", steps));
+        model.save(&self.training.out)
+    }
+}
+
+/// Trains, and writes the model at the end.
+pub fn learn(sources: &[Source], job: &Job, training: &Training) -> Result<()> {
+    let wanted = training.method.as_deref().unwrap_or("default");
+    let names: Vec<&str> = METHODS.iter().map(|method| method.0).collect();
+    let variant = METHODS.iter().find(|method| method.0 == wanted).map(|method| method.1);
+    let variant = variant.with_context(|| format!("unknown method `{wanted}`; for Why3 `learn` knows {}", names.join(", ")))?;
+    let mut sources: Vec<&Source> = sources.iter().collect();
+    fastrand::Rng::with_seed(training.seed).shuffle(&mut sources);
+    let school = School { install: Install::with_provers()?, job, training, sources, spent: Mutex::default() };
+    variant.map_or_else(|| school.search(), |variant| school.where4(variant))
+}
