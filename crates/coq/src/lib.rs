@@ -57,7 +57,7 @@ impl Language for Coq {
             Tool {
                 name: "coq",
                 need: Need::Always,
-command: Vec::new(),
+                command: Vec::new(),
                 state: install.map(describe),
                 packages: &["coq"],
                 elsewhere: "opam install coq coqide-server",
@@ -65,7 +65,7 @@ command: Vec::new(),
             Tool {
                 name: "coq-hammer (a peer for bench)",
                 need: Need::Extra,
-command: Vec::new(),
+                command: Vec::new(),
                 state: hammer,
                 packages: &["libcoq-hammer", "eprover", "cvc4"],
                 elsewhere: "opam install coq-hammer, and put eprover or cvc4 on PATH",

@@ -47,7 +47,7 @@ impl fmt::Display for Stop {
             Self::Timeout => f.write_str("timeout: the CPU budget ran out"),
             Self::Exhausted => f.write_str("exhausted: every candidate was tried"),
             Self::Hopeless => f.write_str("exhausted: what is left to try has almost no chance in the time"),
- Self::Steps(steps) => write!(f, "exhausted: the step limit of {steps} was reached"),
+            Self::Steps(steps) => write!(f, "exhausted: the step limit of {steps} was reached"),
             Self::Interrupted => f.write_str("interrupted"),
             Self::Rejected(why) => write!(f, "rejected: {why}"),
             Self::Skipped(why) => write!(f, "skipped: {why}"),
@@ -152,8 +152,8 @@ impl Outcome {
             furthest: None,
             pictures: Vec::new(),
             diagnostic: None,
- open: Vec::new(),
- counterexample: None,
+            open: Vec::new(),
+            counterexample: None,
         }
     }
 

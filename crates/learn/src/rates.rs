@@ -68,12 +68,18 @@ impl Rates {
         };
         let mut random = fastrand::Rng::with_seed(seed);
         let (mut expected, mut losses, mut count) = (start.clone(), vec![loss(&start)], 0);
-        while losses.len() <= TREES.min(count + PATIENCE) {
+        while knob("COUNT", 0.0) == 0.0 && losses.len() <= TREES.min(count + PATIENCE) {
             boost(&table, seen, &kept, &mut expected, &mut random);
             losses.push(loss(&expected));
             if losses[losses.len() - 1] < losses[count] {
                 count = losses.len() - 1;
             }
+        }
+        if knob("COUNT", 0.0) > 0.0 {
+            count = knob("COUNT", 0.0) as usize;
+        }
+        if knob("SAY", 0.0) > 0.0 {
+            eprint!("{count}/{} ", seen.len());
         }
         losses.truncate(count + 1);
         let (mut model, mut expected) = (self.clone(), start);
@@ -87,10 +93,27 @@ fn boost(table: &Binned, seen: &[Observation], rows: &[u32], expected: &mut [f32
     let gradient = |(one, &expected): (&Observation, &f32)| [expected, f32::from(one.success) - expected];
     let targets: Vec<f32> = seen.iter().zip(&*expected).flat_map(gradient).collect();
     let features: Vec<usize> = (0..table.features()).filter(|_| random.f32() < FEATURE_SHARE).collect();
-    let grower =
-        Grower { table, targets: &targets, outputs: 1, features: &features, least_rows: 20, shrinkage: SHRINKAGE };
-    let mut tree = grower.grow(rows, DEPTH);
+    let grower = Grower {
+        table,
+        targets: &targets,
+        outputs: 1,
+        features: &features,
+        least_rows: 20,
+        shrinkage: knob("SHRINK", SHRINKAGE as f32) as f64,
+    };
+    let salt = random.u64(..);
+    let share = knob("BAG", 0.6);
+    let rows: Vec<u32> = rows
+        .iter()
+        .copied()
+        .filter(|&row| fastrand::Rng::with_seed(seen[row as usize].group ^ salt).f32() < share)
+        .collect();
+    let mut tree = grower.grow(&rows, knob("DEPTH", DEPTH as f32) as usize);
     tree.map(&|value| STEP * value.clamp(-2.0, 2.0));
     seen.iter().zip(expected).for_each(|(one, expected)| *expected *= tree.predict(&one.features)[0].exp());
     tree
+}
+
+fn knob(name: &str, default: f32) -> f32 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
 }

@@ -31,7 +31,8 @@ impl Regressor {
         let scales = columns.map(|(at, all)| (at, all.iter().sum::<f32>() / all.len() as f32, spread(&all)));
         let scales: Vec<_> = scales.filter(|&(.., spread)| spread > 0.0).collect();
         let matrix = |rows: &[Vec<f32>]| {
-            let scaled = |row: &Vec<f32>| scales.iter().map(|&(at, mean, by)| f64::from((row[at] - mean) / by)).collect();
+            let scaled =
+                |row: &Vec<f32>| scales.iter().map(|&(at, mean, by)| f64::from((row[at] - mean) / by)).collect();
             DenseMatrix::from_2d_vec(&rows.iter().map(scaled).collect())
         };
         let (known, asked) = (matrix(inputs)?, matrix(queries)?);

@@ -17,8 +17,8 @@ use crate::cli::{Common, Search};
 pub struct Seconds(pub Duration);
 
 impl Seconds {
- /// The longest.
- pub const MOST: f64 = 1e6;
+    /// The longest.
+    pub const MOST: f64 = 1e6;
 }
 
 impl TryFrom<f64> for Seconds {
@@ -99,8 +99,8 @@ pub struct Config {
     /// The folder of models, unless they are the built-in ones.
     pub model: Option<PathBuf>,
     prefer: Vec<String>,
- library: Vec<PathBuf>,
- threshold: Option<Seconds>,
+    library: Vec<PathBuf>,
+    threshold: Option<Seconds>,
     width: Option<Width>,
     steps: Option<Steps>,
     gamma: Option<Gamma>,
@@ -126,8 +126,8 @@ impl Config {
             width: common.width.or(file.width),
             steps: search.steps.or(file.steps),
             gamma: common.gamma.or(file.gamma),
- threshold: search.threshold.or(file.threshold),
- library: [&common.library[..], &file.library].concat(),
+            threshold: search.threshold.or(file.threshold),
+            library: [&common.library[..], &file.library].concat(),
             ..file
         })
     }
@@ -135,7 +135,11 @@ impl Config {
     fn read(path: &Path) -> Result<Self> {
         let config: Self = toml::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?;
         let beside = |relative: &PathBuf| path.with_file_name("").join(relative);
-        Ok(Self { model: config.model.as_ref().map(beside), library: config.library.iter().map(beside).collect(), ..config })
+        Ok(Self {
+            model: config.model.as_ref().map(beside),
+            library: config.library.iter().map(beside).collect(),
+            ..config
+        })
     }
 
     /// How many workers run at once.
@@ -156,8 +160,14 @@ impl Config {
                 "the model folder {} does not exist; `proofmend learn` writes one",
                 model.display()
             );
-            let is_model = |entry: fs::DirEntry| entry.path().to_str().is_some_and(|name| name.ends_with("model") || name.ends_with(".json"));
-            ensure!(fs::read_dir(model)?.flatten().any(is_model), "the folder {} holds no model; `proofmend learn` writes one", model.display());
+            let is_model = |entry: fs::DirEntry| {
+                entry.path().to_str().is_some_and(|name| name.ends_with("model") || name.ends_with(".json"))
+            };
+            ensure!(
+                fs::read_dir(model)?.flatten().any(is_model),
+                "the folder {} holds no model; `proofmend learn` writes one",
+                model.display()
+            );
         }
         for folder in &self.library {
             ensure!(folder.is_dir(), "the library folder {} does not exist", folder.display());
@@ -178,10 +188,10 @@ impl Config {
             selection: Selection::All,
             prefer: self.prefer.clone(),
             model: self.model.clone(),
- write: false,
- library: self.library.clone(),
- threshold: self.threshold.map(|cost| cost.0.as_secs_f32()),
- rank: false,
+            write: false,
+            library: self.library.clone(),
+            threshold: self.threshold.map(|cost| cost.0.as_secs_f32()),
+            rank: false,
         })
     }
 }

@@ -59,8 +59,8 @@ fn run(command: Command, languages: &[&dyn Language], console: &Console) -> Exit
         Command::Learn(args) => learn::run(args, languages, console),
         Command::Bench(args) => bench::run(args, languages, console),
         Command::Register(args) => why3::register(&args, console),
- Command::Why3Prover(args) => why3::answer(&args, console),
- Command::Doctor => Ok(tools::doctor(languages, Installer::find(), console)),
+        Command::Why3Prover(args) => why3::answer(&args, console),
+        Command::Doctor => Ok(tools::doctor(languages, Installer::find(), console)),
         Command::Setup(args) => tools::setup(&args, languages, Installer::find(), console),
     };
     let exit = result.unwrap_or_else(|error| {

@@ -65,7 +65,7 @@ pub fn run(args: cli::Prove, languages: &[&dyn Language], console: &Console) -> 
         }
     }
     if !args.search.json && !args.rank {
- console.print(&tally.summary(files, args.write));
+        console.print(&tally.summary(files, args.write));
     }
     Ok(tally.exit())
 }

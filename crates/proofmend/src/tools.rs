@@ -70,7 +70,8 @@ pub fn doctor(languages: &[&dyn Language], installer: Installer, console: &Conso
         if tool.state.is_err() {
             let fix = if installer.provides(tool) {
                 let flag = if tool.need == Need::Extra { " --all" } else { "" };
-                let direct = tool.command.is_empty().then(|| format!(" or `{}`", installer.install(tool.packages).join(" ")));
+                let direct =
+                    tool.command.is_empty().then(|| format!(" or `{}`", installer.install(tool.packages).join(" ")));
                 format!("run `proofmend setup{flag}`{}", direct.unwrap_or_default())
             } else {
                 tool.elsewhere.to_owned()
@@ -84,7 +85,8 @@ pub fn doctor(languages: &[&dyn Language], installer: Installer, console: &Conso
 
 /// Installs the missing tools, or says how to get those that have no package here.
 pub fn setup(args: &cli::Setup, languages: &[&dyn Language], installer: Installer, console: &Console) -> Result<Exit> {
-    let missing = || all(languages).into_iter().filter(|tool| tool.state.is_err() && (args.all || tool.need != Need::Extra));
+    let missing =
+        || all(languages).into_iter().filter(|tool| tool.state.is_err() && (args.all || tool.need != Need::Extra));
     let (packaged, mut left): (Vec<_>, Vec<_>) = missing().partition(|tool| installer.provides(tool));
     if !packaged.is_empty() {
         let packages: BTreeSet<_> = packaged.iter().flat_map(|tool| tool.packages).copied().collect();

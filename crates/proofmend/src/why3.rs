@@ -20,7 +20,8 @@ pub fn register(args: &cli::Register, console: &Console) -> Result<Exit> {
 /// Answers one task. Why3 runs several provers at once by itself, so this takes one core.
 pub fn answer(args: &cli::Why3Prover, console: &Console) -> Result<Exit> {
     // To Why3, a limit of 0 is none.
-    let limit = Seconds::try_from(if args.timeout == 0.0 { Seconds::MOST } else { args.timeout }).map_err(anyhow::Error::msg)?;
+    let limit = Seconds::try_from(if args.timeout == 0.0 { Seconds::MOST } else { args.timeout })
+        .map_err(anyhow::Error::msg)?;
     let settings = proofmend_core::Settings { timeout: limit.0, ..Config::default().settings(&Why3)? };
     console.print(&format!("{}\n", proofmend_why3::answer(&args.task, &settings, &Store::in_memory()?, 1)?));
     Ok(Exit::Done)

@@ -42,3 +42,17 @@ fn a_panic_reaches_the_caller_after_the_other_tasks() {
     assert!(catch_unwind(AssertUnwindSafe(|| pool.run())).is_err());
     assert!(*done.lock().unwrap());
 }
+
+#[test]
+fn no_more_threads_compute_than_there_are_cores() {
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+    let (cores, inside, most) = (proofmend_run::Cores::new(2), AtomicUsize::new(0), AtomicUsize::new(0));
+    let work = || {
+        most.fetch_max(inside.fetch_add(1, SeqCst) + 1, SeqCst);
+        std::thread::yield_now();
+        inside.fetch_sub(1, SeqCst);
+    };
+    std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(|| (0..200).for_each(|_| cores.on_one(work))))));
+    assert!((1..=2).contains(&most.into_inner()));
+}

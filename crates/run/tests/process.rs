@@ -152,3 +152,16 @@ fn killing_the_supervisor_leaves_no_orphan() {
     assert_killed_by(&pids, || supervisor.kill().unwrap());
     supervisor.wait().unwrap();
 }
+
+#[test]
+fn a_suspended_child_does_nothing_until_it_is_resumed() {
+    let mut process = spawn("echo ready; read word; echo $word");
+    assert_eq!(read_line(&mut process), "ready\n");
+    process.suspend(true);
+    let mut deadline = process.deadline(BRIEF);
+    process.write(b"again\n", &mut deadline).unwrap();
+    assert_eq!(process.read(&mut Vec::new(), &mut deadline), Err(Halt::Wall));
+    assert!(process.memory() > 0);
+    process.suspend(false);
+    assert_eq!(read_line(&mut process), "again\n");
+}

@@ -11,6 +11,11 @@ const LOOKAHEAD: usize = 3;
 /// Slices double up to this many seconds, so that a change of mind is never far off.
 const LONGEST_SLICE: f32 = 1.0;
 
+/// A proof earns its lane a credit for each first slice that the goal took, up to this many.
+const MOST_CREDIT: f32 = 10.0;
+/// Tuned: how much a credit raises a lane's prior rate on related goals.
+const FAVOUR: f32 = 0.2;
+
 /// One prover's progress.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Lane {
@@ -43,6 +48,8 @@ struct Score {
     rescues: f32,
     seconds: f32,
     slowest_proof: f32,
+    /// Its proofs, each weighed by how long the goal had resisted.
+    credit: f32,
 }
 
 impl Tally {
@@ -58,14 +65,22 @@ impl Tally {
         score.seconds += seconds;
         if proved {
             score.proofs += 1.0;
+            score.credit += ((portfolio.spent() + seconds) / portfolio.first).min(MOST_CREDIT);
             score.rescues += f32::from(portfolio.spent() > slice.from);
             score.slowest_proof = score.slowest_proof.max(slice.from + seconds);
         }
     }
 
+    /// What these tallies add to the logarithm of a lane's prior rate: who proved the hard siblings is likely to win again.
+    pub fn favour(tallies: [&Self; 2], lane: usize) -> f32 {
+        let weight = |lane: usize| 1.0 + FAVOUR * tallies.iter().map(|tally| tally.0[lane].credit).sum::<f32>();
+        let lanes = tallies[0].0.len();
+        (weight(lane) * lanes as f32 / (0..lanes).map(weight).sum::<f32>()).ln()
+    }
+
     /// Appends what the related goals say about a slice.
     pub fn describe(&self, slice: Slice, features: &mut Vec<f32>) {
-        let Score { goals, proofs, rescues, seconds, slowest_proof } = self.0[slice.lane];
+        let Score { goals, proofs, rescues, seconds, slowest_proof, .. } = self.0[slice.lane];
         let all = |count: fn(&Score) -> f32| self.0.iter().map(count).sum::<f32>();
         features.extend([
             goals,

@@ -37,12 +37,19 @@ fn complaint(workspace: Option<&Workspace>, error: &anyhow::Error) -> Diagnostic
 }
 
 pub fn obligations(source: &Source, roots: &[Root]) -> Vec<Obligation> {
-    let obligation = |(root, offset): (&Root, usize)| Obligation { name: format!("{}.{}", root.theory, root.name), offset };
+    let obligation =
+        |(root, offset): (&Root, usize)| Obligation { name: format!("{}.{}", root.theory, root.name), offset };
     roots.iter().zip(locate::offsets(&source.text, roots)).map(obligation).collect()
 }
 
 /// Loads each file and hands it to `work`, or else its fault.
-pub fn each_file<'s>(install: &Install, site: &Site, sources: impl IntoIterator<Item = &'s Source>, wanted: impl Fn(&Source) -> bool + Sync, work: impl Fn(&'s Source, Result<&File, Diagnostic>) + Sync) {
+pub fn each_file<'s>(
+    install: &Install,
+    site: &Site,
+    sources: impl IntoIterator<Item = &'s Source>,
+    wanted: impl Fn(&Source) -> bool + Sync,
+    work: impl Fn(&'s Source, Result<&File, Diagnostic>) + Sync,
+) {
     let load = |source: &'s Source| {
         let workspace = Workspace::new(install, source, site.settings).map_err(|error| complaint(None, &error))?;
         let roster = Roster::new(install.provers_for(source, site.settings.write));
@@ -50,7 +57,8 @@ pub fn each_file<'s>(install: &Install, site: &Site, sources: impl IntoIterator<
         let (mut desk, roots) = Desk::open(&workspace, drivers).map_err(|error| complaint(Some(&workspace), &error))?;
         let (loading, (sender, orders)) = (desk.cpu(), mpsc::channel());
         let (obligations, memory) = (obligations(source, &roots), Memory::new(roster.provers.len()));
-        let file = File { site, workspace: &workspace, roster: &roster, roots, obligations, memory, loading, desk: sender };
+        let file =
+            File { site, workspace: &workspace, roster: &roster, roots, obligations, memory, loading, desk: sender };
         std::thread::scope(|scope| {
             scope.spawn(|| desk.serve(orders));
             work(source, Ok(&{ file }));
@@ -61,7 +69,9 @@ pub fn each_file<'s>(install: &Install, site: &Site, sources: impl IntoIterator<
     for source in sources {
         let (load, wanted, work) = (&load, &wanted, &work);
         pool.push(move |_| {
-            if let Some(Err(fault)) = (wanted(source) && !interrupt::requested()).then(|| load(source)) && !interrupt::requested() {
+            if let Some(Err(fault)) = (wanted(source) && !interrupt::requested()).then(|| load(source))
+                && !interrupt::requested()
+            {
                 work(source, Err(fault));
             }
         });

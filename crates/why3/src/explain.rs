@@ -12,8 +12,10 @@ use crate::tool::desk::Root;
 
 use crate::tool::workspace::Workspace;
 
-/// The most CPU seconds for finding the places of subgoals, and for one try at a counterexample.
+/// The most CPU seconds for finding the places of subgoals.
 const PATIENCE: f32 = 2.5;
+/// Counterexamples may take this share of the time left, and no more than this many seconds.
+const ALLOWANCE: (f32, f32) = (0.25, 2.5);
 /// The most subgoals that a counterexample is looked for.
 const SUSPECTS: usize = 3;
 /// The most lines of a run that are shown.
@@ -51,21 +53,33 @@ impl<'a> Explainer<'a> {
 
     /// The open parts of a goal, each at its place with Why3's explanation.
     pub fn open_parts(&mut self, lab: &mut Lab, proof: &Proof) -> Vec<Diagnostic> {
-        let word = crate::lexer::tokens(&self.workspace.source.text[self.offset..]).next().map_or(0, |word| word.1.len());
+        let word =
+            crate::lexer::tokens(&self.workspace.source.text[self.offset..]).next().map_or(0, |word| word.1.len());
         let whole = self.offset..self.offset + word;
         let subgoals = match &proof.way {
             Way::Step(step, subgoals) if step.name == "split_vc" && self.root.name.ends_with("'vc") => subgoals,
             _ => return vec![Diagnostic { span: whole, message: self.explanation(proof) }],
         };
         if self.places.is_none() {
-            let idle = Section::new("prover").with("name", "Idle").with("version", 1).with("command", "true %f").with("driver", "why3");
+            let idle = Section::new("prover")
+                .with("name", "Idle")
+                .with("version", 1)
+                .with("command", "true %f")
+                .with("driver", "why3");
             let output = self.prove(lab, &[idle], &["-P", "Idle"], PATIENCE);
             let lines: Vec<&str> = output.lines().collect();
-            let headings = lines.windows(2).filter(|pair| pair[1].starts_with("Sub-goal") || pair[1].starts_with("Goal"));
-            self.places = Some(headings.map(|pair| locate::span(pair[0], &self.workspace.name, &self.workspace.source.text)).collect());
+            let headings =
+                lines.windows(2).filter(|pair| pair[1].starts_with("Sub-goal") || pair[1].starts_with("Goal"));
+            self.places = Some(
+                headings.map(|pair| locate::span(pair[0], &self.workspace.name, &self.workspace.source.text)).collect(),
+            );
         }
         let places = self.places.iter().flatten();
-        let places: Vec<_> = if places.clone().count() == subgoals.len() { places.cloned().collect() } else { vec![None; subgoals.len()] };
+        let places: Vec<_> = if places.clone().count() == subgoals.len() {
+            places.cloned().collect()
+        } else {
+            vec![None; subgoals.len()]
+        };
         let mut parts = Vec::new();
         for (subgoal, place) in subgoals.iter().zip(places).filter(|(subgoal, _)| !subgoal.is_whole()) {
             let part = Diagnostic { span: place.unwrap_or(whole.clone()), message: self.explanation(subgoal) };
@@ -82,23 +96,38 @@ impl<'a> Explainer<'a> {
     /// Asks the provers for a model of an open part, and has Why3 run the program on it.
     pub fn counterexample(&mut self, lab: &mut Lab, proof: &Proof) -> Option<Counterexample> {
         let (install, source) = (self.workspace.install, self.workspace.source);
-        let renamed = |entry: &Section, name: &str| entry.clone().only(&["command", "driver"]).with("name", name).with("version", 1);
+        let renamed = |entry: &Section, name: &str| {
+            entry.clone().only(&["command", "driver"]).with("name", name).with("version", 1)
+        };
         let checker = install.provers.iter().find(|prover| prover.family.reads_smt())?;
         let mut refuters: Vec<&Section> = install.refuters.iter().collect();
         refuters.sort_by_key(|entry| entry.get("name"));
-        let mut weakness = None;
-        for part in self.open_parts(lab, proof).into_iter().take(SUSPECTS) {
+        let (mut weakness, parts) = (None, self.open_parts(lab, proof));
+        let end = lab.spent() + ALLOWANCE.1.min(ALLOWANCE.0 * lab.left().ok()?);
+        for part in parts.into_iter().take(SUSPECTS) {
             let chosen = format!(":{}@{}", source.line(part.span.start), part.message);
             let chosen = if matches!(proof.way, Way::Step(..)) { &["-g", &chosen][..] } else { &[] };
             for refuter in &refuters {
-                let Ok(left) = lab.left() else { return weakness };
+                let Some(left) = Some(end - lab.spent()).filter(|&left| left > 0.1) else { return weakness };
                 let provers = [renamed(refuter, "Refuter"), renamed(&checker.entry, "Checker")];
-                let flags = ["-P", "Refuter", "-t", "1", "--check-ce", "--rac-prover", "Checker 1 1000", "--rac-timelimit", "1"];
-                let output = self.prove(lab, &provers, &[&flags, chosen].concat(), PATIENCE.min(left / 2.0));
+                let flags = [
+                    "-P",
+                    "Refuter",
+                    "-t",
+                    "1",
+                    "--check-ce",
+                    "--rac-prover",
+                    "Checker 1 1000",
+                    "--rac-timelimit",
+                    "1",
+                ];
+                let output = self.prove(lab, &provers, &[&flags, chosen].concat(), left);
                 let file = source.path.file_name().unwrap_or_default().to_string_lossy();
                 match checked_run(&output.replace(&self.workspace.name, &file)) {
                     Some((true, run)) => return Some(Counterexample { refutes: true, part, run }),
-                    Some((false, run)) => weakness = weakness.or(Some(Counterexample { refutes: false, part: part.clone(), run })),
+                    Some((false, run)) => {
+                        weakness = weakness.or(Some(Counterexample { refutes: false, part: part.clone(), run }))
+                    }
                     None => continue,
                 }
                 break;
@@ -135,9 +164,19 @@ mod tests {
 
     #[test]
     fn only_a_run_of_the_program_itself_refutes() {
-        let report = |verdict: &str| checked_run(&format!("Prover result is: Unknown.\n{verdict} during the\n  following execution:\nx = 0\n  one = 1\n\n"));
-        assert_eq!(report("The program does not comply to the verification goal, for example"), Some((true, "x = 0".into())));
-        assert_eq!(report("The contracts of some function or loop are too weak, for example"), Some((false, "x = 0".into())));
+        let report = |verdict: &str| {
+            checked_run(&format!(
+                "Prover result is: Unknown.\n{verdict} during the\n  following execution:\nx = 0\n  one = 1\n\n"
+            ))
+        };
+        assert_eq!(
+            report("The program does not comply to the verification goal, for example"),
+            Some((true, "x = 0".into()))
+        );
+        assert_eq!(
+            report("The contracts of some function or loop are too weak, for example"),
+            Some((false, "x = 0".into()))
+        );
         let either = "The program does not comply to the verification goal, or the contracts of some loop or function are too weak, for example";
         assert_eq!(report(either), None);
         assert_eq!(report("Sorry, we don't have a good counterexample for you :("), None);

@@ -20,7 +20,11 @@ use crate::tool::prover::Prover;
 use crate::tool::run::Task;
 
 fn solvers(install: &Install) -> Result<Vec<&Prover>> {
-    let solvers: Vec<&Prover> = install.provers.iter().filter(|prover| prover.family.reads_smt() && prover.name.alternative.is_empty()).collect();
+    let solvers: Vec<&Prover> = install
+        .provers
+        .iter()
+        .filter(|prover| prover.family.reads_smt() && prover.name.alternative.is_empty())
+        .collect();
     ensure!(!solvers.is_empty(), "as a prover, proofmend needs Z3, CVC4 or cvc5: run `proofmend setup`");
     Ok(solvers)
 }
@@ -28,9 +32,14 @@ fn solvers(install: &Install) -> Result<Vec<&Prover>> {
 /// Adds proofmend to a `why3.conf`, by default the user's, with the provers that Why3 has no entry for.
 /// `words` is the command that answers a task. Returns the file, and the provers that were added.
 pub fn register(file: Option<&Path>, words: &[&str]) -> Result<(PathBuf, Vec<String>)> {
-    let usual = std::env::var_os("WHY3CONFIG").map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(".why3.conf")));
+    let usual =
+        std::env::var_os("WHY3CONFIG").map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(".why3.conf")));
     let file = file.map(Path::to_owned).or(usual).context("there is no home folder: pass --config")?;
-    let old = file.exists().then(|| Source::read(&file)).transpose().with_context(|| format!("cannot read {}", file.display()))?;
+    let old = file
+        .exists()
+        .then(|| Source::read(&file))
+        .transpose()
+        .with_context(|| format!("cannot read {}", file.display()))?;
     // Why3 works on a copy, so that the user's file changes once or not at all.
     let folder = tempfile::tempdir()?;
     let draft = folder.path().join("why3.conf");
@@ -41,13 +50,20 @@ pub fn register(file: Option<&Path>, words: &[&str]) -> Result<(PathBuf, Vec<Str
     let mut text = fs::read_to_string(&draft)?;
     let sections = conf::parse(&text);
     let ends = sections.iter().skip(1).map(|section| section.0).chain([text.len()]).collect::<Vec<_>>();
-    for ((start, _), end) in sections.iter().zip(ends).rev().filter(|((_, section), _)| section.kind == "prover" && section.get("name") == OWN_NAME) {
+    for ((start, _), end) in sections
+        .iter()
+        .zip(ends)
+        .rev()
+        .filter(|((_, section), _)| section.kind == "prover" && section.get("name") == OWN_NAME)
+    {
         let comments = text[*start..end].find("\n#").map_or(end, |at| start + at + 1);
         text.replace_range(*start..comments, "");
     }
     let command = shlex::try_join(words.iter().copied())?.replace('%', "%%") + " --timeout %t %f";
     let own = Section::new("prover").with("name", OWN_NAME).with("version", env!("CARGO_PKG_VERSION"));
-    let own = own.with("command", command).with("driver", install.first_driver(&["cvc5", "cvc4_17"]).context("Why3 has no driver for SMT-LIB")?);
+    let own = own
+        .with("command", command)
+        .with("driver", install.first_driver(&["cvc5", "cvc4_17"]).context("Why3 has no driver for SMT-LIB")?);
     let strangers = install.provers.iter().filter(|prover| !prover.known).map(|prover| &prover.entry);
     let added: Vec<&Section> = strangers.chain([&own]).collect();
     let text = format!("{}\n\n{}", text.trim_end(), added.iter().map(ToString::to_string).collect::<String>());

@@ -46,14 +46,17 @@ pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
             let run = |belongs: &dyn Fn(char) -> bool| rest.find(|c| !belongs(c)).unwrap_or(rest.len());
             let (length, counts) = match first {
                 '(' if rest.starts_with("(*") && !rest.starts_with("(*)") => (comment(rest), false),
-                '[' if rest.starts_with("[@") || rest.starts_with("[#") => (rest.find(']').map_or(1, |end| end + 1), false),
+                '[' if rest.starts_with("[@") || rest.starts_with("[#") => {
+                    (rest.find(']').map_or(1, |end| end + 1), false)
+                }
                 '"' => (string(rest), true),
                 '0'..='9' => (rest[..run(&|c| is_word(c) || c == '.')].split("..").next().map_or(1, str::len), true),
                 _ if is_word(first) => (run(&is_word), true),
                 // Why3 tells overloaded operators apart by primes.
                 _ if is_operator(first) => {
                     let (operator, tail) = rest.split_at(run(&is_operator));
-                    let primes = tail.find(|c: char| c != '\'' && !c.is_ascii_digit()).filter(|_| tail.starts_with('\''));
+                    let primes =
+                        tail.find(|c: char| c != '\'' && !c.is_ascii_digit()).filter(|_| tail.starts_with('\''));
                     (operator.len() + primes.unwrap_or(0), true)
                 }
                 _ => (first.len_utf8(), true),
@@ -70,7 +73,16 @@ pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
 pub fn without_comments(text: &str) -> String {
     let (mut code, mut done) = (String::new(), 0);
     for (start, token) in tokens(text) {
-        code.extend([if text[done..start].contains('\n') { "\n" } else if done < start { " " } else { "" }, token]);
+        code.extend([
+            if text[done..start].contains('\n') {
+                "\n"
+            } else if done < start {
+                " "
+            } else {
+                ""
+            },
+            token,
+        ]);
         done = start + token.len();
     }
     code

@@ -45,7 +45,8 @@ impl Language for Why3 {
     }
 
     fn methods(&self) -> Vec<proofmend_core::Method> {
-        let describe = |&(name, about, method)| proofmend_core::Method { name, about, rival: matches!(method, Method::Rival(_)) };
+        let describe =
+            |&(name, about, method)| proofmend_core::Method { name, about, rival: matches!(method, Method::Rival(_)) };
         METHODS.iter().map(describe).collect()
     }
 
@@ -60,7 +61,11 @@ impl Language for Why3 {
     fn obligations(&self, source: &Source, settings: &Settings) -> Result<Vec<Obligation>> {
         let install = Install::find()?;
         let workspace = Workspace::new(&install, source, settings)?;
-        let explain = |error| workspace.complaint().map_or(error, |fault| anyhow!("line {}: {}", source.line(fault.span.start), fault.message));
+        let explain = |error| {
+            workspace
+                .complaint()
+                .map_or(error, |fault| anyhow!("line {}: {}", source.line(fault.span.start), fault.message))
+        };
         Ok(crew::obligations(source, &Desk::open(&workspace, Vec::new()).map_err(explain)?.1))
     }
 

@@ -15,13 +15,16 @@ const DECLARING: [&str; 12] =
 
 /// The files that `use` and `clone` name, without their endings.
 pub fn imports(text: &str) -> Vec<PathBuf> {
-    let words: Vec<&str> = tokens(text).map(|token| token.1).filter(|word| !["export", "import"].contains(word)).collect();
+    let words: Vec<&str> =
+        tokens(text).map(|token| token.1).filter(|word| !["export", "import"].contains(word)).collect();
     let mut files = Vec::new();
     for at in (0..words.len()).filter(|&at| ["use", "clone"].contains(&words[at])) {
         let mut rest = &words[at..];
         while let ["use" | "clone" | ",", tail @ ..] = rest {
             let dots = tail.chunks(2).take_while(|pair| pair.get(1) == Some(&".")).count();
-            files.extend((dots > 0).then(|| tail.iter().step_by(2).take(dots).map(|part| part.trim_matches('"')).collect()));
+            files.extend(
+                (dots > 0).then(|| tail.iter().step_by(2).take(dots).map(|part| part.trim_matches('"')).collect()),
+            );
             rest = tail.get(2 * dots + 1..).unwrap_or_default();
         }
     }
@@ -60,7 +63,8 @@ pub fn offsets(text: &str, roots: &[Root]) -> Vec<usize> {
 /// The bytes that a heading of Why3's points at, if they are in `file`, whose text is `text`.
 pub fn span(heading: &str, file: &str, text: &str) -> Option<Range<usize>> {
     static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^File "?(.*?)"?, line (\d+), characters? (\d+)(?:-(\d+)| to line (\d+), character (\d+))"#).unwrap()
+        Regex::new(r#"^File "?(.*?)"?, line (\d+), characters? (\d+)(?:-(\d+)| to line (\d+), character (\d+))"#)
+            .unwrap()
     });
     let place = PLACE.captures(heading).filter(|place| place[1].rsplit('/').next() == Some(file))?;
     let number = |group: usize| place.get(group).and_then(|digits| digits.as_str().parse::<usize>().ok());
@@ -83,7 +87,10 @@ mod tests {
     fn goals_are_found_in_their_own_module() {
         let text = "module A\nlet f x = x\nend\nmodule B\n(* let f *)\nclone A\nlet rec f x = g x\nwith g x = f x\nend";
         let roots = [("A", "f'vc"), ("B", "one"), ("B", "two"), ("B", "f'vc"), ("B", "g'vc")];
-        let offsets = offsets(text, &roots.map(|(theory, name)| Root { theory: theory.into(), name: name.into(), explanation: String::new() }));
+        let offsets = offsets(
+            text,
+            &roots.map(|(theory, name)| Root { theory: theory.into(), name: name.into(), explanation: String::new() }),
+        );
         assert_eq!(offsets.iter().map(|&at| text[..at].split('\n').count()).collect::<Vec<_>>(), [2, 6, 6, 7, 8]);
         assert_ne!(offsets[1], offsets[2]);
     }

@@ -57,8 +57,8 @@ pub struct Proof {
     pub way: Way,
     /// The session's provers that had their time on this goal, and no longer prove it.
     pub failed: Vec<Name>,
- /// The goal as Why3 prints it, if it is open.
- pub formula: Option<String>,
+    /// The goal as Why3 prints it, if it is open.
+    pub formula: Option<String>,
 }
 
 impl Proof {

@@ -40,12 +40,16 @@ impl Prover<'_> {
 
     fn goals(&self, source: &Arc<Source>, file: &File) -> Result<(), Diagnostic> {
         let (settings, report) = (&self.job.settings, self.job.report);
-        let is_chosen = |&root: &usize| settings.selection.contains(&source.path, &file.obligations[root].name, file.obligations[root].offset);
+        let is_chosen = |&root: &usize| {
+            settings.selection.contains(&source.path, &file.obligations[root].name, file.obligations[root].offset)
+        };
         let chosen: Vec<usize> = (0..file.roots.len()).filter(is_chosen).collect();
         if let Some(ranker) = self.ranker.as_ref().filter(|_| settings.rank) {
             let rankings = Mutex::new(Vec::new());
             file.each_goal(&chosen, |lab, root| {
-                let ranking = ranker.rank(lab, root).map(|ranking| ranking.iter().map(|&(lane, cost)| (lab.roster.provers[lane].name.to_string(), cost)).collect());
+                let ranking = ranker.rank(lab, root).map(|ranking| {
+                    ranking.iter().map(|&(lane, cost)| (lab.roster.provers[lane].name.to_string(), cost)).collect()
+                });
                 rankings.lock().unwrap().push((root, ranking));
             });
             let mut rankings = rankings.into_inner().unwrap();
@@ -59,7 +63,10 @@ impl Prover<'_> {
         let fault = |error: anyhow::Error| Diagnostic { span: 0..0, message: format!("{error:#}") };
         // A benchmark neither reads nor changes sessions.
         let is_bench = matches!(settings.selection, proofmend_core::Selection::Places(_)) && settings.redo;
-        let session = (!is_bench && !chosen.is_empty()).then(|| Session::open(file.workspace, &file.roots)).transpose().map_err(fault)?;
+        let session = (!is_bench && !chosen.is_empty())
+            .then(|| Session::open(file.workspace, &file.roots))
+            .transpose()
+            .map_err(fault)?;
         let proofs = Mutex::new(Vec::new());
         file.each_goal(&chosen, |lab, root| {
             report(Event::Started(file.obligations[root].name.clone()));
@@ -67,7 +74,10 @@ impl Prover<'_> {
             let (outcome, proof) = self.goal(file, lab, root, hint.as_ref());
             if proof.is_whole() && proof.has(&|way| *way == Way::Kept) {
                 let place = format!("{}:{}", source.path.display(), source.line(outcome.offset));
-                report(Event::Note(format!("{place}: {} is left to its session, which has a proof that only Why3 can replay", outcome.name)));
+                report(Event::Note(format!(
+                    "{place}: {} is left to its session, which has a proof that only Why3 can replay",
+                    outcome.name
+                )));
             } else {
                 report(Event::Outcome(source.clone(), Box::new(outcome)));
             }
@@ -75,7 +85,9 @@ impl Prover<'_> {
         });
         let mut proofs = proofs.into_inner().unwrap();
         proofs.sort_by_key(|proof| proof.0);
-        if let Some(change) = session.map(|session| session.with(&file.roots, &proofs)).transpose().map_err(fault)?.flatten() {
+        if let Some(change) =
+            session.map(|session| session.with(&file.roots, &proofs)).transpose().map_err(fault)?.flatten()
+        {
             report(Event::Companion(source.clone(), Box::new(change)));
         }
         Ok(())
@@ -85,7 +97,9 @@ impl Prover<'_> {
         let obligation = &file.obligations[root];
         let mut outcome = Outcome::new(&obligation.name, obligation.offset, Status::Unproved);
         let mut explainer = Explainer::new(file.workspace, &file.roots[root], obligation.offset);
-        let ended = |result: Result<Proof, Stop>| result.map_or_else(|stop| (Proof::default(), Some(stop)), |proof| (proof, None));
+        let ended = |result: Result<Proof, Stop>| {
+            result.map_or_else(|stop| (Proof::default(), Some(stop)), |proof| (proof, None))
+        };
         let (proof, stop) = match (self.method, &self.ranker) {
             (Method::Search(setup), _) => self.search(file, lab, (root, setup, hint), &mut explainer, &mut outcome),
             (Method::Where4, Some(ranker)) => ended(ranker.prove(lab, root)),
@@ -111,7 +125,14 @@ impl Prover<'_> {
         (outcome, proof)
     }
 
-    fn search<'a>(&self, file: &File<'a>, lab: &mut Lab<'a>, (root, setup, hint): (usize, Setup, Option<&Hint>), explainer: &mut Explainer, outcome: &mut Outcome) -> (Proof, Option<Stop>) {
+    fn search<'a>(
+        &self,
+        file: &File<'a>,
+        lab: &mut Lab<'a>,
+        (root, setup, hint): (usize, Setup, Option<&Hint>),
+        explainer: &mut Explainer,
+        outcome: &mut Outcome,
+    ) -> (Proof, Option<Stop>) {
         lab.limit -= REPORTING.0.min(REPORTING.1 * lab.limit);
         let mut found = None;
         let mut refute = |lab: &mut Lab, proof: &Proof| {
@@ -124,7 +145,9 @@ impl Prover<'_> {
         if let Some(found) = found.filter(|_| stop.is_some()) {
             (outcome.diagnostic, outcome.counterexample) = (Some(found.part), Some(found.run));
             outcome.status = if found.refutes { Status::Refuted } else { Status::Unproved };
-            stop = Some(Stop::Rejected("the contract of a function or loop is too weak, as the counterexample shows".into()));
+            stop = Some(Stop::Rejected(
+                "the contract of a function or loop is too weak, as the counterexample shows".into(),
+            ));
         }
         (explorer.proof(), stop)
     }

@@ -45,7 +45,8 @@ impl Goal {
     pub fn start<'a>(&mut self, lab: &mut Lab<'a>, prover: usize) -> Result<Option<Run<'a>>, Stop> {
         let driver = lab.roster.driver_of[prover];
         if !self.tasks.iter().any(|task| task.0 == driver) {
-            let reply = lab.ask_one(Request { place: self.place.clone(), drivers: vec![driver], ..Request::default() })?;
+            let reply =
+                lab.ask_one(Request { place: self.place.clone(), drivers: vec![driver], ..Request::default() })?;
             self.tasks.push((driver, reply.map_err(Stop::Failed)?.remove(0).tasks.pop().map(|task| task.1)));
         }
         let task = self.tasks.iter().find(|task| task.0 == driver).and_then(|task| task.1.clone());
@@ -83,7 +84,8 @@ impl Goal {
     /// The subgoals of a transformation that makes progress. They are printed for the first prover, if `print` is set.
     fn apply(&self, lab: &mut Lab, name: &str, print: bool) -> Result<Option<Vec<Self>>, Stop> {
         let (command, drivers) = (Arc::<str>::from(name), if print { vec![0] } else { Vec::new() });
-        let request = Request { place: self.place.clone(), command: Some((command.clone(), usize::MAX)), drivers, sight: None };
+        let request =
+            Request { place: self.place.clone(), command: Some((command.clone(), usize::MAX)), drivers, sight: None };
         let subgoal = |(number, shown)| Self::new(self.place.below(&command, number), shown);
         Ok(lab.ask_one(request)?.ok().map(|subgoals| subgoals.into_iter().enumerate().map(subgoal).collect()))
     }
@@ -135,7 +137,9 @@ impl Recipe {
         let (name, rest) = steps.split_first().expect("the last step does not recur");
         match goal.apply(lab, name, rest.is_empty())? {
             Some(subgoals) if rest.is_empty() => self.below(lab, name, subgoals),
-            Some(subgoals) => each(name, subgoals, |mut next| self.unfold(lab, &mut next, all, rest).map(|way| next.ends(way))),
+            Some(subgoals) => {
+                each(name, subgoals, |mut next| self.unfold(lab, &mut next, all, rest).map(|way| next.ends(way)))
+            }
             None if rest.len() == 2 => self.unfold(lab, goal, all, rest),
             None => Ok(goal.in_turn(lab, all, 30.0)?.map_or(Way::Open, Way::Prover)),
         }

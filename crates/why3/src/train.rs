@@ -2,6 +2,7 @@
 //!
 //! What each goal showed is kept in the store, so a run that was stopped goes on where it was.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, RwLock};
 
 use anyhow::{Context, Result, ensure};
@@ -11,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::crew::{self, File};
-use crate::explore::{Experience, Explorer, Practice, Setup};
+use crate::explore::{Experience, Explorer, Practice, SLICE_FEATURES, Setup};
 use crate::guide::model::{FORMAT, Model};
 use crate::lab::{Lab, Site};
 use crate::tool::install::Install;
@@ -27,10 +28,12 @@ const METHODS: &[(&str, Option<Variant>)] = &[
 ];
 /// The share of the budget that goes into goals, and not into the last fit.
 const PRACTICE_SHARE: f32 = 0.93;
-/// The goals are gone through at most this often, each time with a better model.
-const PASSES: u64 = 3;
-/// The model is fitted anew whenever the observations have grown by this factor, and this many.
-const GROWTH: (usize, usize) = (2, 2000);
+/// The time limit of each pass over the goals, in units of `--timeout`. After the first, a pass takes only
+/// the goals whose provers ran for more than this share of the limit before.
+const PASSES: [f32; 3] = [1.0, 4.0, 4.0];
+const HARD: f32 = 0.4;
+/// The model is fitted anew whenever the observations have grown by this part of them, and this many.
+const GROWTH: (usize, usize) = (3, 2000);
 
 struct School<'a> {
     install: Install,
@@ -51,26 +54,44 @@ impl School<'_> {
         &self,
         pass: impl Serialize + Sync,
         study: impl for<'a> Fn(&File<'a>, &mut Lab<'a>, usize) -> Result<T, Stop> + Sync,
-        take: impl Fn(&Source, T) + Sync,
+        take: impl Fn(&Source, usize, T) + Sync,
     ) -> bool {
         let (Job { settings, store, report }, whole) = (self.job, Mutex::new(true));
         let provers: Vec<Key> = self.install.provers.iter().map(|prover| prover.id).collect();
-        let key = |source: &Source| Key::of(&("why3 lessons", FORMAT, &pass, &provers, settings.timeout, Key::of_bytes(source.text.as_bytes())));
+        let key = |source: &Source| {
+            Key::of(&(
+                "why3 lessons",
+                FORMAT,
+                SLICE_FEATURES,
+                &pass,
+                &provers,
+                settings.timeout,
+                Key::of_bytes(source.text.as_bytes()),
+            ))
+        };
         // Each root's lesson, where it has one.
         let stored = |source: &Source| store.artifact::<Vec<Option<T>>>(key(source));
+        let hand_over = |source: &Source, lessons: Vec<Option<T>>| {
+            lessons
+                .into_iter()
+                .enumerate()
+                .for_each(|(root, lesson)| lesson.into_iter().for_each(|lesson| take(source, root, lesson)));
+        };
         let needs_work = |source: &Source| {
             let lessons = stored(source);
             let wanted = lessons.as_ref().is_none_or(|lessons| lessons.iter().any(Option::is_none));
             let works = wanted && self.has_time();
             *whole.lock().unwrap() &= works || !wanted;
-            lessons.into_iter().flatten().flatten().filter(|_| !works).for_each(|lesson| take(source, lesson));
+            lessons.filter(|_| !works).into_iter().for_each(|lessons| hand_over(source, lessons));
             works
         };
         let site = Site::new(settings, store, self.training.jobs);
         crew::each_file(&self.install, &site, self.sources.iter().copied(), needs_work, |source, file| {
             let file = match file {
                 Ok(file) => file,
-                Err(fault) => return report(Event::Outcome(Arc::new(source.clone()), Box::new(Outcome::error("", fault)))),
+                Err(fault) => {
+                    return report(Event::Outcome(Arc::new(source.clone()), Box::new(Outcome::error("", fault))));
+                }
             };
             report(Event::Started(source.path.display().to_string()));
             let mut lessons = stored(source).unwrap_or_default();
@@ -87,7 +108,7 @@ impl School<'_> {
             if let Err(error) = store.keep(key(source), &lessons) {
                 report(Event::Note(format!("cannot keep what {} showed: {error:#}", source.path.display())));
             }
-            lessons.into_iter().flatten().for_each(|lesson| take(source, lesson));
+            hand_over(source, lessons);
         });
         whole.into_inner().unwrap()
     }
@@ -103,19 +124,32 @@ impl School<'_> {
 
     fn where4(&self, variant: Variant) -> Result<()> {
         // Provers for strings run only on some files, and a forest needs every cost.
-        let names = |source: &Source| self.install.provers_for(source, false).iter().map(|prover| prover.name.to_string()).collect::<Vec<_>>();
-        let provers: Vec<String> = self.install.provers.iter().filter(|prover| prover.name.alternative.is_empty()).map(|prover| prover.name.to_string()).collect();
+        let names = |source: &Source| {
+            self.install.provers_for(source, false).iter().map(|prover| prover.name.to_string()).collect::<Vec<_>>()
+        };
+        let provers: Vec<String> = self
+            .install
+            .provers
+            .iter()
+            .filter(|prover| prover.name.alternative.is_empty())
+            .map(|prover| prover.name.to_string())
+            .collect();
         let samples = Mutex::new(Vec::new());
-        let whole = self.each("where4", |_, lab, root| Sample::measure(lab, root), |source, mut sample: Sample| {
-            let mut ran = names(source).into_iter();
-            sample.answers.retain(|_| ran.next().is_some_and(|name| provers.contains(&name)));
-            samples.lock().unwrap().push(sample);
-        });
+        let whole = self.each(
+            "where4",
+            |_, lab, root| Sample::measure(lab, root),
+            |source, _, mut sample: Sample| {
+                let mut ran = names(source).into_iter();
+                sample.answers.retain(|_| ran.next().is_some_and(|name| provers.contains(&name)));
+                samples.lock().unwrap().push(sample);
+            },
+        );
         let mut samples = samples.into_inner().unwrap();
         self.finish(whole, samples.len())?;
         samples.sort_by(|a, b| a.features.partial_cmp(&b.features).expect("features are numbers"));
         (self.job.report)(Event::Note(format!("the forest is fitted to {} goals", samples.len())));
-        Ranker::fit(&provers, &samples, self.job.settings.timeout.as_secs_f32(), variant, self.training.seed).save(&self.training.out)
+        Ranker::fit(&provers, &samples, self.job.settings.timeout.as_secs_f32(), variant, self.training.seed)
+            .save(&self.training.out)
     }
 
     /// `base` with the trees that `seen` calls for, and the curves of their losses on held-out files.
@@ -130,12 +164,17 @@ impl School<'_> {
     fn search(&self) -> Result<()> {
         let Training { seed, from_scratch, .. } = *self.training;
         let base = if from_scratch { Model::default() } else { Model::load(self.job.settings.model.as_deref())? };
-        let (model, seen, fitted) = (RwLock::new(Arc::new(base.clone())), Mutex::new(Experience::default()), Mutex::new(0));
+        let (model, seen, fitted) =
+            (RwLock::new(Arc::new(base.clone())), Mutex::new(Experience::default()), Mutex::new(0));
         let (mut whole, mut goals) = (true, Mutex::new(0));
-        for pass in 0..PASSES {
+        let easy = Mutex::new(HashSet::new());
+        for (pass, factor) in (0u64..).zip(PASSES) {
+            let limit = factor * self.job.settings.timeout.as_secs_f32();
             let practise = |file: &File<'_>, root: usize| {
                 let count = seen.lock().unwrap().slices.len();
-                if let Ok(mut fitted) = fitted.try_lock() && count > GROWTH.0 * *fitted + GROWTH.1 {
+                if let Ok(mut fitted) = fitted.try_lock()
+                    && count > *fitted + (*fitted / GROWTH.0).max(GROWTH.1)
+                {
                     let seen = seen.lock().unwrap().clone();
                     let fresh = self.fit(&base, &seen).0;
                     (*model.write().unwrap(), *fitted) = (Arc::new(fresh), count);
@@ -146,23 +185,47 @@ impl School<'_> {
             let covered = self.each(
                 (seed, pass),
                 |file, lab, root| {
+                    if easy.lock().unwrap().contains(&(file.workspace.source.path.clone(), root)) {
+                        return Ok(Experience::default());
+                    }
+                    lab.limit = limit;
                     let before = lab.spent();
                     let (model, practice) = practise(file, root);
                     lab.excuse(lab.spent() - before);
-                    let mut explorer = Explorer::new(lab, &model, &file.memory, Setup::ALL, root, &file.roots[root].name).practising(practice);
+                    let mut explorer =
+                        Explorer::new(lab, &model, &file.memory, Setup::ALL, root, &file.roots[root].name)
+                            .practising(practice);
                     match explorer.run(None, None).0 {
                         Some(Stop::Interrupted) => Err(Stop::Interrupted),
                         stop => {
-                            if std::env::var_os("TRACE").is_some() { eprintln!("TRACE {pass} {} {} {:.2} {stop:?} {}", file.workspace.source.path.display(), file.obligations[root].name, explorer.spent(), explorer.proof().lines().iter().filter(|l| !l.ends_with(" s)")).map(|l| l.trim()).collect::<Vec<_>>().join(" | ")); }
+                            if std::env::var_os("TRACE").is_some() {
+                                eprintln!(
+                                    "TRACE {pass} {} {} {:.2} {stop:?} {}",
+                                    file.workspace.source.path.display(),
+                                    file.obligations[root].name,
+                                    explorer.spent(),
+                                    explorer
+                                        .proof()
+                                        .lines()
+                                        .iter()
+                                        .filter(|l| !l.ends_with(" s)"))
+                                        .map(|l| l.trim())
+                                        .collect::<Vec<_>>()
+                                        .join(" | ")
+                                );
+                            }
                             Ok(explorer.experience())
                         }
                     }
                 },
-                |_, lesson: Experience| {
+                |source, root, lesson: Experience| {
+                    if lesson.slices.iter().map(|slice| slice.seconds).sum::<f32>() < HARD * limit {
+                        easy.lock().unwrap().insert((source.path.clone(), root));
+                    }
+                    *goals.lock().unwrap() += usize::from(!lesson.slices.is_empty());
                     let mut seen = seen.lock().unwrap();
                     seen.slices.extend(lesson.slices);
                     seen.steps.extend(lesson.steps);
-                    *goals.lock().unwrap() += 1;
                 },
             );
             whole &= covered || pass > 0;
@@ -171,9 +234,15 @@ impl School<'_> {
         let seen = seen.into_inner().unwrap();
         let (model, [slices, steps]) = self.fit(&base, &seen);
         let (searches, report) = (goals.into_inner().unwrap(), self.job.report);
-        report(Event::Note(format!("{searches} searches gave {} time slices and {} transformations", seen.slices.len(), seen.steps.len())));
+        report(Event::Note(format!(
+            "{searches} searches gave {} time slices and {} transformations",
+            seen.slices.len(),
+            seen.steps.len()
+        )));
         if slices.is_empty() {
-            report(Event::Note("the model is unchanged: there are too few files to hold some out and measure a gain".into()));
+            report(Event::Note(
+                "the model is unchanged: there are too few files to hold some out and measure a gain".into(),
+            ));
         }
         report(Event::Curve("held-out loss of time slices", slices));
         report(Event::Curve("held-out loss of transformations", steps));
@@ -186,7 +255,8 @@ pub fn learn(sources: &[Source], job: &Job, training: &Training) -> Result<()> {
     let wanted = training.method.as_deref().unwrap_or("default");
     let names: Vec<&str> = METHODS.iter().map(|method| method.0).collect();
     let variant = METHODS.iter().find(|method| method.0 == wanted).map(|method| method.1);
-    let variant = variant.with_context(|| format!("unknown method `{wanted}`; for Why3 `learn` knows {}", names.join(", ")))?;
+    let variant =
+        variant.with_context(|| format!("unknown method `{wanted}`; for Why3 `learn` knows {}", names.join(", ")))?;
     let mut sources: Vec<&Source> = sources.iter().collect();
     fastrand::Rng::with_seed(training.seed).shuffle(&mut sources);
     let school = School { install: Install::with_provers()?, job, training, sources, spent: Mutex::default() };

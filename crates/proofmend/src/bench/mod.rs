@@ -102,8 +102,8 @@ pub fn run(args: cli::Bench, languages: &[&dyn Language], console: &Console) -> 
 fn draw<'s>(
     args: &cli::Bench,
     inputs: &'s Inputs,
- config: &Config,
- paths: &[&String],
+    config: &Config,
+    paths: &[&String],
     console: &Console,
 ) -> Result<(Vec<Case<'s>>, Vec<Score>, usize)> {
     let all = population::all(inputs, config, console)?;

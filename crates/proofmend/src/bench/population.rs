@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use proofmend_core::{Outcome, Selection, Source, Status};
+use proofmend_run::Pool;
 
 use crate::config::Config;
 use crate::console::Console;
@@ -42,9 +44,17 @@ pub fn all<'s>(inputs: &'s Inputs, config: &Config, console: &Console) -> Result
         let by_content = (a_path.file_name(), &a.text).cmp(&(b_path.file_name(), &b.text));
         by_content.then_with(|| a_path.iter().rev().cmp(b_path.iter().rev()))
     });
+    // Listing a file may take a run of its checker.
+    let (lists, pool) = (Vec::from_iter(files.iter().map(|_| OnceLock::new())), Pool::new(2 * config.jobs()));
+    for (&(language, source, _), list) in files.iter().zip(&lists) {
+        let settings = config.settings(language)?;
+        pool.push(move |_| drop(list.set(language.obligations(source, &settings))));
+    }
+    pool.run();
+    drop(pool);
     let mut cases = Vec::new();
-    for (language, source, real_path) in files {
-        let obligations = language.obligations(source, &config.settings(language)?).unwrap_or_else(|error| {
+    for ((_, source, real_path), list) in files.into_iter().zip(lists) {
+        let obligations = list.into_inner().expect("the pool ran every task").unwrap_or_else(|error| {
             console.note(format!("{} is left out: {error:#}", source.path.display()));
             Vec::new()
         });
@@ -54,7 +64,7 @@ pub fn all<'s>(inputs: &'s Inputs, config: &Config, console: &Console) -> Result
             Case { source, name: obligation.name, span: obligation.offset..end, real_path: real_path.clone() }
         }));
     }
- Ok(cases)
+    Ok(cases)
 }
 
 /// `size` of `items` at random, in their order. With one seed, a larger sample holds every smaller one.

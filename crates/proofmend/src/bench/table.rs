@@ -5,22 +5,33 @@ use proofmend_core::{Effort, Status};
 use super::Score;
 use crate::console::one_line;
 
-const HEADER: [&str; 10] =
-    ["method", "proved", "share", "CPU s", "proofs/CPU min", "alone", "attempts/CPU s", "own CPU", "steps", "length"];
+const HEADER: [&str; 11] = [
+    "method",
+    "proved",
+    "share",
+    "CPU s",
+    "proofs/CPU min",
+    "alone",
+    "attempts/CPU s",
+    "own CPU",
+    "steps",
+    "length",
+    "shared CPU s",
+];
 
 /// One row for each score, in aligned columns.
 pub fn render(scores: &[Score]) -> String {
     let mut rows = vec![HEADER.map(str::to_owned)];
     rows.extend(scores.iter().map(|score| row(score, scores)));
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let line = |row: &[String; 10]| {
+    let line = |row: &[String; 11]| {
         let numbers: String = (1..row.len()).map(|at| format!("  {:>1$}", row[at], width(at))).collect();
         format!("{:1$}{numbers}\n", row[0], width(0))
     };
     rows.iter().map(line).collect()
 }
 
-fn row(score: &Score, all: &[Score]) -> [String; 10] {
+fn row(score: &Score, all: &[Score]) -> [String; 11] {
     let proves = |score: &Score, case: usize| score.outcomes[case].status == Status::Proved;
     let proved: Vec<usize> = (0..score.outcomes.len()).filter(|&case| proves(score, case)).collect();
     let alone = proved.iter().filter(|&&case| all.iter().filter(|other| proves(other, case)).count() == 1);
@@ -45,5 +56,6 @@ fn row(score: &Score, all: &[Score]) -> [String; 10] {
         measured(format!("{:.0}%", 100.0 * total.own_cpu_s / total.cpu_s)),
         mean(|effort| effort.steps),
         mean(|effort| effort.length),
+        measured(format!("{:.1}", common.iter().map(|effort| effort.cpu_s).sum::<f64>())),
     ]
 }

@@ -53,7 +53,11 @@ pub fn details(outcome: &Outcome) -> String {
 /// The line for an obligation whose provers were only ranked.
 pub fn ranking(source: &Source, obligation: &Obligation, ranking: &[(String, f32)]) -> String {
     let provers: Vec<String> = ranking.iter().map(|(prover, cost)| format!("{prover} ({cost:.2})")).collect();
-    format!("{}: {}\n", place(source, obligation.offset), one_line(&format!("{}: {}", obligation.name, provers.join(", "))))
+    format!(
+        "{}: {}\n",
+        place(source, obligation.offset),
+        one_line(&format!("{}: {}", obligation.name, provers.join(", ")))
+    )
 }
 
 /// The lines that hold some bytes, with those marked.
@@ -95,7 +99,9 @@ pub fn snippet(source: &Source, outcome: &Outcome, look: Look) -> String {
     let first = level.secondary_title(message).element(excerpt(source, &span));
     let mut groups = vec![first.elements(goal).elements(counterexample).elements(furthest)];
     let others = outcome.open.iter().filter(|&part| Some(part) != outcome.diagnostic.as_ref());
-    groups.extend(others.map(|part| Level::WARNING.secondary_title(clean(&part.message)).element(excerpt(source, &part.span))));
+    groups.extend(
+        others.map(|part| Level::WARNING.secondary_title(clean(&part.message)).element(excerpt(source, &part.span))),
+    );
     let renderer = if look.colour { Renderer::styled() } else { Renderer::plain() };
     renderer.render(&groups) + "\n\n"
 }

@@ -50,8 +50,9 @@ impl<'a> Record<'a> {
     /// The line for an outcome. A proved obligation has no `error`, whatever was wrong with its old proof.
     pub fn new(source: &'a Source, outcome: &'a Outcome) -> Self {
         let microseconds = |seconds: f64| (seconds * 1e6).round() / 1e6;
-        let part = |part: &Diagnostic| json!({"line": super::line(source, part.span.start), "explanation": part.message});
- let diagnostic = outcome.diagnostic.as_ref().filter(|_| outcome.status != Status::Proved);
+        let part =
+            |part: &Diagnostic| json!({"line": super::line(source, part.span.start), "explanation": part.message});
+        let diagnostic = outcome.diagnostic.as_ref().filter(|_| outcome.status != Status::Proved);
         Self {
             file: source.path.to_string_lossy(),
             line: super::line(source, outcome.offset),

@@ -57,7 +57,14 @@ impl Language for Toy {
     }
 
     fn tools(&self) -> Vec<Tool> {
-        let tool = |name, need, state, packages| Tool { name, need, state, packages, command: Vec::new(), elsewhere: "build it" };
+        let tool = |name, need, state, packages| Tool {
+            name,
+            need,
+            state,
+            packages,
+            command: Vec::new(),
+            elsewhere: "build it",
+        };
         vec![
             tool("fine", Need::Always, Ok("1.0".into()), &["fine"]),
             tool("core", Need::Always, Err("not found".into()), &["toy"]),

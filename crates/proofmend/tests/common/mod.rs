@@ -1,5 +1,8 @@
 //! Runs the real binary in a folder of its own.
 
+// Each test program uses its own part of this.
+#![allow(dead_code)]
+
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};

@@ -5,7 +5,9 @@ use crate::{EASY, Folder, Report, assert_has, module};
 /// A `why3.conf` with these scripts as Alt-Ergo, which is tried first, and with the real Z3 if `z3` is set.
 fn configure(folder: &Folder, scripts: &[&str], z3: bool) {
     let entry = |name: &str, version: usize, command: &str| {
-        format!("[prover]\nname = \"{name}\"\nversion = \"{version}\"\ndriver = \"z3_471\"\ncommand = \"{command} %f\"\n")
+        format!(
+            "[prover]\nname = \"{name}\"\nversion = \"{version}\"\ndriver = \"z3_471\"\ncommand = \"{command} %f\"\n"
+        )
     };
     let mut text = "[main]\nmagic = 14\n".to_owned();
     for (number, script) in scripts.iter().enumerate() {
@@ -19,7 +21,11 @@ fn configure(folder: &Folder, scripts: &[&str], z3: bool) {
 #[test]
 fn a_prover_that_goes_wrong_costs_only_its_own_attempt() {
     let folder = Folder::new(&[("a.mlw", &module(EASY))]);
-    configure(&folder, &["kill -SEGV $$", "exec yes", "while :; do :; done", "exec sleep 1000", "echo not unsat"], true);
+    configure(
+        &folder,
+        &["kill -SEGV $$", "exec yes", "while :; do :; done", "exec sleep 1000", "echo not unsat"],
+        true,
+    );
     let report = folder.run("prove a.mlw --write --timeout 30");
     report.assert_is(&["M.one proved", "M.next'vc proved"]);
     assert!(!folder.read("a/why3session.xml").contains("Alt-Ergo"));
@@ -38,7 +44,8 @@ fn a_session_takes_no_prover_that_why3_does_not_know() {
 #[test]
 fn a_missing_why3_is_named_with_its_fix() {
     let folder = Folder::new(&[("a.mlw", &module(EASY))]);
-    let report = Report::of(folder.command(&["prove", "a.mlw", "--json"]).env("PATH", folder.path("")).output().unwrap());
+    let report =
+        Report::of(folder.command(&["prove", "a.mlw", "--json"]).env("PATH", folder.path("")).output().unwrap());
     assert_has(&report.stderr, &["Why3 was not found", "proofmend setup"]);
     assert_eq!(report.code, 2);
 }

@@ -52,7 +52,10 @@ fn a_wrong_program_is_refuted_and_a_weak_invariant_is_not() {
 fn an_open_goal_is_shown_at_its_line_with_its_explanation() {
     let text = module("let f (n: int) =\n let ref r = 0 in for i = 1 to n do\n  invariant { r = 0 }\n r <- r + i done");
     let output = Folder::new(&[("a.mlw", &text)]).command(&["prove", "a.mlw", "--timeout", "5"]).output().unwrap();
-    assert_has(&String::from_utf8(output.stdout).unwrap(), &["a.mlw:3: ", "loop invariant preservation", "a.mlw:5:", "r = 0"]);
+    assert_has(
+        &String::from_utf8(output.stdout).unwrap(),
+        &["a.mlw:3: ", "loop invariant preservation", "a.mlw:5:", "r = 0"],
+    );
 }
 
 #[test]
@@ -76,7 +79,9 @@ fn the_rivals_split_and_do_no_induction() {
     let goal = "type n = Z | S n\nfunction v (x: n) : int = match x with Z -> 0 | S y -> v y + 1 end\ngoal g: forall x. v x >= 0";
     let folder = Folder::new(&[("a.mlw", &module(&format!("{EASY}\n{goal}")))]);
     let report = folder.run("bench a.mlw --against auto2 auto3 why3find --timeout 6");
-    let proved = |method: &str| report.lines.iter().filter(|line| line["method"] == method && line["status"] == "proved").count();
+    let proved = |method: &str| {
+        report.lines.iter().filter(|line| line["method"] == method && line["status"] == "proved").count()
+    };
     assert_eq!(["proofmend", "auto2", "auto3", "why3find"].map(proved), [3, 2, 2, 2], "{report}");
 }
 

@@ -4,7 +4,9 @@ use crate::{EASY, Folder, Report, assert_has, module, replay};
 
 #[test]
 fn line_ends_tabs_and_odd_paths_change_nothing() {
-    let text = format!("(* é → ∀ Session initialized successfully *)\n{}", module(EASY)).replace('\n', "\r\n").replace(' ', "\t");
+    let text = format!("(* é → ∀ Session initialized successfully *)\n{}", module(EASY))
+        .replace('\n', "\r\n")
+        .replace(' ', "\t");
     let folder = Folder::new(&[("my proofs/-a 'é%t.why", text.trim_end())]);
     let report = Report::of(folder.command(&["prove", "my proofs", "--write", "--json"]).output().unwrap());
     report.assert_is(&["M.one proved", "M.next'vc proved"]);
@@ -28,7 +30,8 @@ fn a_bad_file_gets_why3s_message_and_stops_no_other() {
 fn imports_are_found_above_the_file_and_on_the_load_path() {
     let library = |value| module(&format!("constant k : int = {value}"));
     let user = "module U\nuse lib.near.M\nuse far.M as F\ngoal g: k = 1 /\\ F.k = 2\nend";
-    let folder = Folder::new(&[("p/lib/near.mlw", &library(1)), ("else where/far.mlw", &library(2)), ("p/src/u.mlw", user)]);
+    let folder =
+        Folder::new(&[("p/lib/near.mlw", &library(1)), ("else where/far.mlw", &library(2)), ("p/src/u.mlw", user)]);
     assert_has(folder.run("prove p/src").text("", "error"), &["far"]);
     folder.write("p/proofmend.toml", "library = [\"../else where\"]");
     folder.run("prove p --write").assert_is(&["U.g proved"]);

@@ -21,7 +21,8 @@ const EASY: &str = "goal one: 1 + 1 = 2\nlet next (x: int) ensures { result > x 
 /// Replays a session with the provers that Why3 detects, and returns its count of proved goals, such as `2/3`.
 #[track_caller]
 fn replay(folder: &Folder, arguments: &str) -> String {
-    let said = folder.shell(&format!("why3 config detect -C replay.conf >/dev/null 2>&1; why3 replay -C replay.conf {arguments}"));
+    let said = folder
+        .shell(&format!("why3 config detect -C replay.conf >/dev/null 2>&1; why3 replay -C replay.conf {arguments}"));
     assert!(said.contains("replay OK") && !said.contains("obsolete") && !said.contains("not installed"), "{said}");
     said.split_whitespace().find(|word| word.contains('/') && word.starts_with(char::is_numeric)).unwrap().to_owned()
 }

@@ -24,7 +24,10 @@ const BY_Z3: &str = r#"<proof prover="0"><result status="valid" time="0.01"/></p
 fn a_written_session_is_current_and_a_second_run_leaves_it_alone() {
     let folder = Folder::new(&[("a.mlw", &module(&format!("{EASY}\ngoal no: 1 = 2")))]);
     let shown = folder.command(&["prove", "a.mlw", "--timeout", "2"]).output().unwrap();
-    assert_has(&String::from_utf8(shown.stdout).unwrap(), &["+++ a/why3session.xml", "status=\"valid\"", "pass --write"]);
+    assert_has(
+        &String::from_utf8(shown.stdout).unwrap(),
+        &["+++ a/why3session.xml", "status=\"valid\"", "pass --write"],
+    );
     assert!(!folder.path("a").exists());
     folder.run("prove a.mlw --write --timeout 2").assert_is(&["M.one proved", "M.next'vc proved", "M.no unproved"]);
     let written = folder.read(SESSION);
@@ -36,9 +39,15 @@ fn a_written_session_is_current_and_a_second_run_leaves_it_alone() {
 
 #[test]
 fn a_hand_made_proof_is_followed_and_its_broken_leaf_is_mended() {
-    let folder = Folder::new(&[("a.mlw", &module("goal g: exists x y. x * x * x + y * y * y = 1027243729 /\\ x = 1009"))]);
+    let folder =
+        Folder::new(&[("a.mlw", &module("goal g: exists x y. x * x * x + y * y * y = 1027243729 /\\ x = 1009"))]);
     let inner = r#"<transf name="exists" arg1="0"><goal name="g.0.0"></goal></transf>"#;
-    session(&folder, &format!(r#"<goal name="g"><transf name="exists" arg1="1000 + 9"><goal name="g.0">{inner}</goal></transf></goal>"#));
+    session(
+        &folder,
+        &format!(
+            r#"<goal name="g"><transf name="exists" arg1="1000 + 9"><goal name="g.0">{inner}</goal></transf></goal>"#
+        ),
+    );
     let report = folder.run("prove a.mlw --write");
     assert_has(report.text("M.g", "proof"), &["exists \"1000 + 9\"", "exists 0"]);
     assert_has(&folder.read(SESSION), &["arg1=\"1000 + 9\"", "arg1=\"0\"", "status=\"valid\""]);
@@ -47,13 +56,20 @@ fn a_hand_made_proof_is_followed_and_its_broken_leaf_is_mended() {
 
 #[test]
 fn a_false_claim_is_not_believed_and_foreign_proofs_stay() {
-    let folder = Folder::new(&[("a.mlw", &module("goal no: 1 = 2\ngoal yes: 2 = 2 + 0\ngoal new: 3 > 2")), ("a/no.v", "Qed.")]);
+    let folder =
+        Folder::new(&[("a.mlw", &module("goal no: 1 = 2\ngoal yes: 2 = 2 + 0\ngoal new: 3 > 2")), ("a/no.v", "Qed.")]);
     let by_coq = r#"<proof prover="1"><path name="no.v"/><result status="valid" time="0.3"/></proof>"#;
-    session(&folder, &format!(r#"<goal name="no" proved="true">{BY_Z3}{by_coq}</goal><goal name="yes">{BY_Z3}</goal>"#));
+    session(
+        &folder,
+        &format!(r#"<goal name="no" proved="true">{BY_Z3}{by_coq}</goal><goal name="yes">{BY_Z3}</goal>"#),
+    );
     folder.run("prove a.mlw --write --timeout 2").assert_is(&["M.no unproved", "M.yes proved", "M.new proved"]);
-    assert_has(&folder.read(SESSION), &["name=\"Coq\"", "<goal name=\"no\">", "name=\"no.v\"", "name=\"yes\"", "name=\"new\""]);
+    assert_has(
+        &folder.read(SESSION),
+        &["name=\"Coq\"", "<goal name=\"no\">", "name=\"no.v\"", "name=\"yes\"", "name=\"new\""],
+    );
     assert_eq!(folder.read("a/no.v"), "Qed.");
-    let said = folder.shell("why3 config detect -C c.conf >/dev/null 2>&1; why3 replay -C c.conf a");
+    let said = folder.shell("why3 config detect -C c.conf >/dev/null 2>&1; why3 replay -C c.conf a; true");
     assert_has(&said, &["2/3"]);
 }
 

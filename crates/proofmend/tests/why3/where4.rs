@@ -6,7 +6,8 @@ use crate::{EASY, Folder, assert_has, module};
 
 #[test]
 fn a_hand_written_forest_decides_the_ranking_and_the_threshold() {
-    let split = json!({"split": {"feature": 0, "at_most": 0.5, "then": {"leaf": [1, 2]}, "otherwise": {"leaf": [9, 3]}}});
+    let split =
+        json!({"split": {"feature": 0, "at_most": 0.5, "then": {"leaf": [1, 2]}, "otherwise": {"leaf": [9, 3]}}});
     let provers = json!([{"prover": "Z3 0.1", "proved": 1}, {"prover": "CVC4 1.8", "proved": 0}]);
     let model = json!({"format": 1, "time_limit": 10, "features": ["forall"], "provers": provers, "trees": [split]});
     let folder = Folder::new(&[("a.mlw", &module(EASY)), ("m/why3-where4.json", &model.to_string())]);
@@ -17,7 +18,8 @@ fn a_hand_written_forest_decides_the_ranking_and_the_threshold() {
     assert_eq!(report.code, 0);
 
     folder.write("b.mlw", &module("goal no: forall x. x > 0"));
-    let attempts = |flags| folder.run(&format!("prove b.mlw --method where4 --model m {flags}")).get("M.no")["attempts"].clone();
+    let attempts =
+        |flags| folder.run(&format!("prove b.mlw --method where4 --model m {flags}")).get("M.no")["attempts"].clone();
     assert_eq!([attempts("--threshold 2"), attempts("--threshold 5"), attempts("--threshold 9")], [1, 2, 3]);
 
     folder.write("m/why3-where4.json", &model.to_string().replace("[9,3]", "[9]"));

@@ -10,15 +10,27 @@ use crate::guide::moves::{Candidate, Sort};
 use crate::tool::prover::Family;
 
 /// Words that tell the kinds of subgoal apart in Why3's explanations.
-const EXPLANATIONS: [&str; 9] =
-    ["postcondition", "precondition", "invariant init", "preservation", "assertion", "variant decrease", "bounds", "overflow", "base"];
-const GOAL_FEATURES: usize = features::COUNT + Sort::COUNT + EXPLANATIONS.len() + 2 * Family::ALL.len() + 15;
-pub const SLICE_FEATURES: usize = GOAL_FEATURES + Family::ALL.len() + 1 + 6 + 2 * 7;
+const EXPLANATIONS: [&str; 9] = [
+    "postcondition",
+    "precondition",
+    "invariant init",
+    "preservation",
+    "assertion",
+    "variant decrease",
+    "bounds",
+    "overflow",
+    "base",
+];
+const GOAL_FEATURES: usize = features::COUNT + Sort::COUNT + EXPLANATIONS.len() + 2 * Family::ALL.len() + 16;
+pub const SLICE_FEATURES: usize = GOAL_FEATURES + Family::ALL.len() + 1 + 6 + 2 * 7 + 2;
 pub const STEP_FEATURES: usize = GOAL_FEATURES + Sort::COUNT + 4;
 /// About what it takes to print a goal for a driver, in seconds.
 const PRINTING: f32 = 0.015;
 /// In practice, each cost is off by a factor whose logarithm is up to this.
 const STRAYING: f32 = 1.3;
+
+/// In practice, transformations other than the split seem this many times likelier, since they are seldom seen otherwise.
+const CURIOSITY: f32 = 3.0;
 
 fn one_hot(count: usize, chosen: usize) -> impl Iterator<Item = f32> {
     (0..count).map(move |at| f32::from(at == chosen))
@@ -41,12 +53,14 @@ impl Explorer<'_, '_> {
         all.extend(one_hot(Sort::COUNT, origin as usize));
         all.extend(EXPLANATIONS.map(|words| f32::from(node.explanation.contains(words))));
         for family in Family::ALL {
-            let lanes = || node.portfolio.lanes.iter().zip(&self.lab.roster.provers).filter(|pair| pair.1.family == family);
+            let lanes =
+                || node.portfolio.lanes.iter().zip(&self.lab.roster.provers).filter(|pair| pair.1.family == family);
             all.extend([lanes().map(|pair| pair.0.spent).sum(), f32::from(lanes().any(|pair| pair.0.closed))]);
         }
         let split = node.edges.iter().find(|&&edge| self.tree.edges[edge].sort == Sort::Split);
         let count = |subgoals: &Option<Vec<usize>>| subgoals.as_ref().map_or(0.0, |subgoals| subgoals.len() as f32);
-        let bytes = node.tasks.iter().find_map(|task| if let Printed::As(task) = task { Some(task.bytes) } else { None });
+        let bytes =
+            node.tasks.iter().find_map(|task| if let Printed::As(task) = task { Some(task.bytes) } else { None });
         let above = || self.tree.upwards(node.from).map(|edge| &self.tree.nodes[self.tree.edges[edge].node]);
         all.extend([
             f32::from(self.is_condition),
@@ -64,12 +78,19 @@ impl Explorer<'_, '_> {
             node.edges.len() as f32,
             split.map_or(-1.0, |&edge| count(&self.tree.edges[edge].subgoals)),
             f32::from(node.satisfiable),
+            from.map_or(0.0, |edge| edge.variant as f32),
         ]);
         all
     }
 
     fn observation(&self, features: Vec<f32>, prior: f32) -> Observation {
-        Observation { features, prior, seconds: 0.0, success: false, group: self.practice.as_ref().map_or(0, |practice| practice.group) }
+        Observation {
+            features,
+            prior,
+            seconds: 0.0,
+            success: false,
+            group: self.practice.as_ref().map_or(0, |practice| practice.group),
+        }
     }
 
     /// A slice of the goal that `goal` describes.
@@ -77,42 +98,61 @@ impl Explorer<'_, '_> {
         let (prover, mut all) = (self.lab.roster.provers[slice.lane], goal.to_vec());
         all.extend(one_hot(Family::ALL.len(), prover.family as usize).chain([prover.release()]));
         node.portfolio.describe(slice, &mut all);
-        if self.setup.siblings {
-            self.tally.describe(slice, &mut all);
-            self.memory.lock().unwrap().provers.describe(slice, &mut all);
-        } else {
-            (0..2).for_each(|_| Tally::new(slice.lane + 1).describe(slice, &mut all));
-        }
+        let (memory, blank) = (self.memory.lock().unwrap(), Tally::new(node.portfolio.lanes.len()));
+        let tallies = if self.setup.siblings { [&self.tally, &memory.provers] } else { [&blank; 2] };
+        tallies.iter().for_each(|tally| tally.describe(slice, &mut all));
+        let from = node.from.map(|edge| &self.tree.edges[edge]);
+        let before = from.map(|edge| &self.tree.nodes[edge.node].portfolio);
+        all.extend(
+            before.map_or([0.0; 2], |before| {
+                [before.lanes[slice.lane].spent, f32::from(before.lanes[slice.lane].closed)]
+            }),
+        );
         debug_assert_eq!(all.len(), SLICE_FEATURES);
         let aptitude = match prover.family {
             Family::AltErgo => 0.4,
-            Family::Other => -3.0,
+            Family::Other => -2.0,
             _ => 0.0,
         };
-        let detours = self.detours(node).count() as f32;
-        self.observation(all, node.portfolio.prior(slice) + aptitude - 0.8 * node.below.ln_1p() - 0.7 * detours)
+        // What failed on the goal above counts in part, and more so if this is all that is left of it.
+        let inherits = if from.is_some_and(|edge| edge.subgoals.as_ref().is_some_and(|subgoals| subgoals.len() == 1)) {
+            0.6
+        } else {
+            0.15
+        };
+        let failures =
+            inherits * before.map_or(0.0, |before| (10.0 * before.spent()).ln_1p()) + 0.8 * node.below.ln_1p();
+        let prior = node.portfolio.prior(slice) + Tally::favour(tallies, slice.lane) + aptitude;
+        self.observation(all, prior - failures - 0.3 * self.detours(node).count() as f32)
     }
 
     pub(super) fn describe_step(&self, node: &Node, candidate: &Candidate) -> Observation {
         let (sort, mut all) = (candidate.sort, self.describe(node));
-        let [tried, proofs] = if self.setup.siblings { self.memory.lock().unwrap().steps[sort as usize] } else { [0.0; 2] };
+        let [tried, proofs] =
+            if self.setup.siblings { self.memory.lock().unwrap().steps[sort as usize] } else { [0.0; 2] };
         let alike = node.edges.iter().filter(|&&edge| self.tree.edges[edge].sort == sort).count() as f32;
-        all.extend(one_hot(Sort::COUNT, sort as usize).chain([candidate.variant as f32, alike, proofs, (proofs + 0.1) / (tried + 1.0)]));
+        all.extend(one_hot(Sort::COUNT, sort as usize).chain([
+            candidate.variant as f32,
+            alike,
+            proofs,
+            (proofs + 0.1) / (tried + 1.0),
+        ]));
         debug_assert_eq!(all.len(), STEP_FEATURES);
         let rate: f32 = match sort {
-            Sort::Split => 1.0,
-            Sort::TypeInduction | Sort::PredicateInduction if !self.is_condition => 0.5,
+            Sort::Split => 2.0,
+            Sort::TypeInduction | Sort::PredicateInduction if !self.is_condition => 0.8,
             Sort::InductionOnVariable | Sort::IntegerInduction if !self.is_condition => 0.25,
             Sort::TypeInduction | Sort::PredicateInduction | Sort::InductionOnVariable | Sort::IntegerInduction => 0.03,
             Sort::Inline | Sort::KeepFacts | Sort::DropFacts | Sort::Case | Sort::Witness => 0.2,
             _ => 0.1,
         };
         // A goal that splits into several has its parts worked on instead.
-        let is_split = |&edge: &usize| self.tree.edges[edge].sort == Sort::Split && self.tree.edges[edge].subgoals.is_some();
+        let is_split =
+            |&edge: &usize| self.tree.edges[edge].sort == Sort::Split && self.tree.edges[edge].subgoals.is_some();
         let superseded = f32::from(self.is_condition && node.edges.iter().any(is_split));
         let detours = if sort == Sort::Split { 0.5 } else { 1.2 } * self.detours(node).count() as f32;
         let failed = 0.6 * (node.portfolio.spent() + node.below).ln_1p();
-        self.observation(all, rate.ln() - 0.15 * candidate.variant as f32 - failed - detours - 2.5 * superseded)
+        self.observation(all, rate.ln() - 0.15 * candidate.variant.min(5) as f32 - failed - detours - 2.5 * superseded)
     }
 
     fn rate(&self, rates: &Rates, seen: &Observation) -> f32 {
@@ -123,14 +163,18 @@ impl Explorer<'_, '_> {
     fn straying(&self, node: &Node, choice: usize) -> f32 {
         let Some(practice) = &self.practice else { return 1.0 };
         let goal = node.place.path.iter().fold(node.from.unwrap_or(0), |sum, step| sum * 31 % 65_521 + step.1);
-        let mut random = fastrand::Rng::with_seed(practice.seed ^ ((goal * 1024 + choice) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let mut random = fastrand::Rng::with_seed(
+            practice.seed ^ ((goal * 1024 + choice) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15),
+        );
         (STRAYING * (2.0 * random.f32() - 1.0)).exp()
     }
 
     /// Each prover's next slice with its expected seconds for a proof, the best first.
     pub(super) fn rank(&self, node: &Node) -> Vec<(Slice, f32)> {
         let goal = self.describe(node);
-        let rate = |slice: Slice| self.rate(&self.model.slices, &self.describe_slice(node, &goal, slice)) / self.straying(node, slice.lane);
+        let rate = |slice: Slice| {
+            self.rate(&self.model.slices, &self.describe_slice(node, &goal, slice)) / self.straying(node, slice.lane)
+        };
         let setup = |lane: usize| match (&node.tasks[self.lab.roster.driver_of[lane]], &node.runs[lane]) {
             (Printed::NotYet, _) => PRINTING,
             (_, Some(run)) => run.restart(),
@@ -142,6 +186,7 @@ impl Explorer<'_, '_> {
     /// The expected seconds for a proof that starts with a candidate.
     pub(super) fn step_cost(&self, node: &Node, candidate: &Candidate) -> f32 {
         let choice = 64 + 16 * candidate.sort as usize + candidate.variant;
-        self.straying(node, choice) / self.rate(&self.model.steps, &self.describe_step(node, candidate))
+        let curiosity = if self.practice.is_some() && candidate.sort != Sort::Split { CURIOSITY } else { 1.0 };
+        self.straying(node, choice) / curiosity / self.rate(&self.model.steps, &self.describe_step(node, candidate))
     }
 }

@@ -48,10 +48,18 @@ fn offer(action: Action, seconds: f32) -> Move<Action> {
 impl Explorer<'_, '_> {
     fn moves(&self, index: usize) -> Vec<Move<Action>> {
         let node = &self.tree.nodes[index];
-        let given = node.edges.iter().filter(|&&edge| self.tree.edges[edge].sort == Sort::Given && self.tree.edges[edge].subgoals.is_some());
+        let given = node
+            .edges
+            .iter()
+            .filter(|&&edge| self.tree.edges[edge].sort == Sort::Given && self.tree.edges[edge].subgoals.is_some());
         let mut moves: Vec<_> = given.map(|&edge| offer(Action::Follow(edge), 0.0)).collect();
         moves.extend(self.rank(node).first().map(|best| offer(Action::Provers, best.1)));
-        moves.extend(self.candidates(index).into_iter().map(|next| (self.step_cost(node, &next), next)).map(|(cost, next)| offer(Action::Apply(next), cost)));
+        moves.extend(
+            self.candidates(index)
+                .into_iter()
+                .map(|next| (self.step_cost(node, &next), next))
+                .map(|(cost, next)| offer(Action::Apply(next), cost)),
+        );
         moves
     }
 

@@ -18,9 +18,14 @@ impl Explorer<'_, '_> {
     fn stand_ins(&self, hint: &Hint) -> Vec<(usize, f32)> {
         let mut found: Vec<(usize, f32)> = Vec::new();
         let likenesses: [fn(&Name, &Name) -> bool; 2] = [|a, b| a == b, |a, b| a.name == b.name];
-        for (alike, (name, seconds)) in likenesses.iter().flat_map(|alike| hint.provers.iter().map(move |old| (alike, old))) {
+        for (alike, (name, seconds)) in
+            likenesses.iter().flat_map(|alike| hint.provers.iter().map(move |old| (alike, old)))
+        {
             let lane = self.lab.roster.provers.iter().position(|prover| alike(&prover.name, name));
-            found.extend(lane.filter(|lane| found.iter().all(|other| other.0 != *lane)).map(|lane| (lane, ALLOWANCE[0] * seconds + ALLOWANCE[1])));
+            found.extend(
+                lane.filter(|lane| found.iter().all(|other| other.0 != *lane))
+                    .map(|lane| (lane, ALLOWANCE[0] * seconds + ALLOWANCE[1])),
+            );
         }
         found
     }
@@ -41,7 +46,7 @@ impl Explorer<'_, '_> {
             let (mut edges, mut requests) = (Vec::new(), Vec::new());
             for (node, hint) in std::mem::take(&mut level) {
                 if let Some((step, below)) = hint.step.as_ref().filter(|_| !self.tree.nodes[node].solved) {
-                    let edge = self.tree.branch(node, Sort::Given, vec![step.clone()], None);
+                    let edge = self.tree.branch(node, (Sort::Given, 0), vec![step.clone()], None);
                     let (place, command) = self.tree.target(edge);
                     requests.push(Request { place, command: Some((command, usize::MAX)), ..Request::default() });
                     edges.push((edge, below));
@@ -63,7 +68,9 @@ impl Explorer<'_, '_> {
         let choices: Vec<_> = level.iter().map(|&(node, hint)| (node, self.stand_ins(hint))).collect();
         for turn in 0..self.lab.roster.provers.len() {
             let open = choices.iter().filter(|(node, _)| !self.tree.nodes[*node].solved);
-            let slice = |(node, provers): &(usize, Vec<_>)| provers.get(turn).map(|&(lane, until)| (*node, Slice { lane, from: 0.0, until }));
+            let slice = |(node, provers): &(usize, Vec<_>)| {
+                provers.get(turn).map(|&(lane, until)| (*node, Slice { lane, from: 0.0, until }))
+            };
             let slices: Vec<(usize, Slice)> = open.filter_map(slice).collect();
             let driver = |&(node, slice): &(usize, Slice)| (node, vec![self.lab.roster.driver_of[slice.lane]]);
             self.fetch(slices.iter().map(driver).collect(), false)?;

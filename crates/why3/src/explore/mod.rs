@@ -91,7 +91,14 @@ pub struct Explorer<'a, 'l> {
 }
 
 impl<'a, 'l> Explorer<'a, 'l> {
-    pub fn new(lab: &'l mut Lab<'a>, model: &'l Model, memory: &'l Mutex<Memory>, setup: Setup, root: usize, name: &str) -> Self {
+    pub fn new(
+        lab: &'l mut Lab<'a>,
+        model: &'l Model,
+        memory: &'l Mutex<Memory>,
+        setup: Setup,
+        root: usize,
+        name: &str,
+    ) -> Self {
         let tree = Tree::new(Place { root, path: Vec::new() }, lab.roster);
         let (tally, is_condition) = (Tally::new(lab.roster.provers.len()), name.ends_with("'vc"));
         let (doubt_at, gave_up, practice, slices_seen) = (f32::INFINITY, false, None, Vec::new());
@@ -110,7 +117,11 @@ impl<'a, 'l> Explorer<'a, 'l> {
 
     /// Follows a session's proof, and searches where that fails. Once in a search that goes badly it asks
     /// `refute`, and ends if that says yes. Returns why there is no proof, and a picture if one is wanted.
-    pub fn run(&mut self, hint: Option<&Hint>, refute: Option<&mut dyn FnMut(&mut Lab<'a>, &Proof) -> bool>) -> (Option<Stop>, Option<Picture>) {
+    pub fn run(
+        &mut self,
+        hint: Option<&Hint>,
+        refute: Option<&mut dyn FnMut(&mut Lab<'a>, &Proof) -> bool>,
+    ) -> (Option<Stop>, Option<Picture>) {
         const DOUBT_SHARE: f32 = 0.3;
         if let Some(Err(stop)) = hint.map(|hint| self.follow(hint)) {
             return (Some(stop), None);
@@ -130,6 +141,7 @@ impl<'a, 'l> Explorer<'a, 'l> {
                 Ok(End::Proof(_)) => break None,
                 Err(Pause::Doubt) if !refuted => {}
                 Err(Pause::Stop(stop)) => break Some(stop),
+                _ if self.lab.spent() > 0.9 * self.lab.limit => break Some(Stop::Timeout),
                 _ => break Some(if self.gave_up { Stop::Hopeless } else { Stop::Exhausted }),
             }
         };
@@ -142,13 +154,18 @@ impl<'a, 'l> Explorer<'a, 'l> {
         self.tree.proof(0)
     }
 
-    pub fn spent(&self) -> f32 { self.lab.spent() }
+    pub fn spent(&self) -> f32 {
+        self.lab.spent()
+    }
     /// How many goals it has looked at.
     pub fn goals(&self) -> usize {
         self.tree.nodes.len()
     }
 
     pub fn experience(self) -> Experience {
-        Experience { steps: self.tree.edges.into_iter().filter_map(tree::Edge::observation).collect(), slices: self.slices_seen }
+        Experience {
+            steps: self.tree.edges.into_iter().filter_map(tree::Edge::observation).collect(),
+            slices: self.slices_seen,
+        }
     }
 }

@@ -45,20 +45,36 @@ impl Explorer<'_, '_> {
             let node = &mut self.tree.nodes[index];
             match (node.runs[slice.lane].take(), &node.tasks[self.lab.roster.driver_of[slice.lane]]) {
                 (Some(run), _) => started.push((index, slice, seen, run)),
-                (None, Printed::As(task)) => started.push((index, slice, seen, self.lab.start(slice.lane, task.clone()))),
+                (None, Printed::As(task)) => {
+                    started.push((index, slice, seen, self.lab.start(slice.lane, task.clone())))
+                }
                 (None, _) => node.portfolio.failed(slice, 0.0, true),
             }
         }
-        let costs = self.lab.advance(started.iter_mut().map(|(_, slice, _, run)| (run, slice.until)).collect(), race)?;
+        let costs =
+            self.lab.advance(started.iter_mut().map(|(_, slice, _, run)| (run, slice.until)).collect(), race)?;
         for ((index, slice, seen, run), cost) in started.into_iter().zip(costs) {
             let (node, seconds, success) = (&mut self.tree.nodes[index], run.elapsed - slice.from, run.is_valid());
+            if std::env::var_os("TRACE2").is_some() {
+                eprintln!(
+                    "{:.2} n{index} {} {:.2} {:?}",
+                    self.lab.spent(),
+                    self.lab.roster.provers[slice.lane].name,
+                    run.elapsed,
+                    run.verdict
+                );
+            }
             self.tally.add(&node.portfolio, slice, seconds, success);
             self.memory.lock().unwrap().provers.add(&node.portfolio, slice, seconds, success);
             self.slices_seen.extend(seen.map(|seen| proofmend_learn::Observation { seconds, success, ..seen }));
             let (from, leaf) = (node.from, self.lab.leaf(slice.lane, &run).filter(|_| !node.solved));
             node.portfolio.failed(slice, seconds, run.verdict.is_some());
             node.satisfiable |= run.verdict == Some(Verdict::Satisfiable);
-            if node.satisfiable && node.from.is_some() && self.doubt_at.is_finite() && self.detours(&self.tree.nodes[index]).count() == 0 {
+            if node.satisfiable
+                && node.from.is_some()
+                && self.doubt_at.is_finite()
+                && self.detours(&self.tree.nodes[index]).count() == 0
+            {
                 self.doubt_at = 0.0;
             }
             self.tree.charge(from, cost);
@@ -126,14 +142,19 @@ impl Explorer<'_, '_> {
             let mut wave = Vec::new();
             while let Some(index) = waiting.pop_front() {
                 let node = &self.tree.nodes[index];
-                let is_ready = |slice: &Slice| slice.until <= LONGEST && !node.unprinted().contains(&self.lab.roster.driver_of[slice.lane]);
+                let is_ready = |slice: &Slice| {
+                    slice.until <= LONGEST && !node.unprinted().contains(&self.lab.roster.driver_of[slice.lane])
+                };
                 wave.extend(self.rank(node).first().map(|best| best.0).filter(is_ready).map(|slice| (index, slice)));
                 if wave.len() >= WAVE.max(2 * self.lab.cores()) {
                     break;
                 }
             }
             self.run_slices(&wave, false)?;
-            wave.iter().rev().filter(|(node, _)| !self.tree.nodes[*node].solved).for_each(|(node, _)| waiting.push_front(*node));
+            wave.iter()
+                .rev()
+                .filter(|(node, _)| !self.tree.nodes[*node].solved)
+                .for_each(|(node, _)| waiting.push_front(*node));
         }
         Ok(())
     }

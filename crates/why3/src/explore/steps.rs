@@ -21,12 +21,12 @@ impl Explorer<'_, '_> {
         let above: Vec<Sort> = self.detours(node).collect();
         let was = |sorts: &[Sort]| above.iter().any(|sort| sorts.contains(sort));
         let allowed = |candidate: &&Candidate| match candidate.sort {
-            _ if node.place.path.len() >= MOST_DEPTH => false,
+            _ if self.tree.upwards(node.from).count() >= MOST_DEPTH => false,
             // Nothing is left to split in a goal that only lost hypotheses.
             _ if matches!(above.first(), Some(Sort::KeepFacts | Sort::DropFacts)) => false,
             Sort::Split => true,
             _ if !self.setup.transformations || above.len() >= MOST_DETOURS => false,
-            Sort::InlineAll | Sort::Substitute | Sort::SplitAll | Sort::IntegerInduction => !was(&[candidate.sort]),
+            Sort::InlineAll | Sort::Rephrase | Sort::SplitAll | Sort::IntegerInduction => !was(&[candidate.sort]),
             _ => true,
         };
         node.view.iter().flat_map(|view| &view.candidates).filter(allowed).cloned().collect()
@@ -43,7 +43,7 @@ impl Explorer<'_, '_> {
             node.full_text = self.lab.ask_one(request)?.ok().and_then(|mut goals| goals.pop()?.sequent);
         }
         let text = if sieve.locally { node.view.as_ref().map(|view| &view.text) } else { node.full_text.as_ref() };
-        Ok(text.and_then(|text| sieve.step(&Sequent::parse(text)?)).map(|step| vec![step]))
+        Ok(text.and_then(|text| sieve.steps(&Sequent::parse(text)?)))
     }
 
     /// Applies a candidate and gives its subgoals a first try. Returns the edge, unless it fails.
@@ -54,13 +54,29 @@ impl Explorer<'_, '_> {
         if self.tree.nodes[index].edges.iter().any(|&edge| self.tree.edges[edge].steps == steps) {
             return Ok(None);
         }
-        let edge = self.tree.branch(index, candidate.sort, steps, seen);
+        let edge = self.tree.branch(index, (candidate.sort, candidate.variant), steps, seen);
         let (place, command) = self.tree.target(edge);
         let likely = self.tree.node(place.below(&command, 0), Some(edge));
-        let drivers = Vec::from_iter(self.rank(&likely).first().map(|(slice, _)| self.lab.roster.driver_of[slice.lane]));
+        let drivers =
+            Vec::from_iter(self.rank(&likely).first().map(|(slice, _)| self.lab.roster.driver_of[slice.lane]));
         let most = if candidate.sort == Sort::Split { usize::MAX } else { MOST_SUBGOALS };
-        let reply = self.lab.ask_one(Request { place, command: Some((command, most)), drivers: drivers.clone(), sight: None })?;
+        let reply = self.lab.ask_one(Request {
+            place,
+            command: Some((command, most)),
+            drivers: drivers.clone(),
+            sight: None,
+        })?;
         self.tree.charge(Some(edge), self.lab.spent() - before);
+        if std::env::var_os("TRACE2").is_some() {
+            eprintln!(
+                "{:.2} n{index} APPLY {:?} -> {:?} from n{} in {:.3}",
+                self.lab.spent(),
+                self.tree.edges[edge].steps.iter().map(|s| s.command()).collect::<Vec<_>>(),
+                reply.as_ref().map(Vec::len),
+                self.tree.nodes.len(),
+                self.lab.spent() - before
+            );
+        }
         let Ok(subgoals) = reply else { return Ok(None) };
         self.memory.lock().unwrap().steps[candidate.sort as usize][0] += 1.0;
         let subgoals = self.tree.grow(edge, &drivers, subgoals);

@@ -87,6 +87,7 @@ impl Node<'_> {
 pub struct Edge {
     pub node: usize,
     pub sort: Sort,
+    pub variant: usize,
     pub steps: Vec<Step>,
     /// None if the steps failed.
     pub subgoals: Option<Vec<usize>>,
@@ -100,7 +101,11 @@ pub struct Edge {
 impl Edge {
     pub fn observation(self) -> Option<Observation> {
         let horizon = HORIZON[0] + HORIZON[1] * self.subgoals.map_or(0, |subgoals| subgoals.len()) as f32;
-        Some(Observation { seconds: self.seconds.min(horizon), success: self.solved && self.seconds <= horizon, ..self.seen? })
+        Some(Observation {
+            seconds: self.seconds.min(horizon),
+            success: self.solved && self.seconds <= horizon,
+            ..self.seen?
+        })
     }
 }
 
@@ -146,9 +151,15 @@ impl<'a> Tree<'a> {
     }
 
     /// Adds an edge that has no subgoals yet.
-    pub fn branch(&mut self, node: usize, sort: Sort, steps: Vec<Step>, seen: Option<Observation>) -> usize {
+    pub fn branch(
+        &mut self,
+        node: usize,
+        (sort, variant): (Sort, usize),
+        steps: Vec<Step>,
+        seen: Option<Observation>,
+    ) -> usize {
         self.nodes[node].edges.push(self.edges.len());
-        self.edges.push(Edge { node, sort, steps, subgoals: None, seconds: 0.0, solved: false, seen });
+        self.edges.push(Edge { node, sort, variant, steps, subgoals: None, seconds: 0.0, solved: false, seen });
         self.edges.len() - 1
     }
 
@@ -163,7 +174,8 @@ impl<'a> Tree<'a> {
     pub fn grow(&mut self, edge: usize, drivers: &[usize], subgoals: Vec<Shown>) -> Vec<usize> {
         let ((place, command), first) = (self.target(edge), self.nodes.len());
         for (number, shown) in subgoals.into_iter().enumerate() {
-            let mut node = Node { explanation: shown.explanation.clone(), ..self.node(place.below(&command, number), Some(edge)) };
+            let mut node =
+                Node { explanation: shown.explanation.clone(), ..self.node(place.below(&command, number), Some(edge)) };
             node.receive(drivers, shown);
             self.nodes.push(node);
         }
@@ -231,7 +243,8 @@ impl<'a> Tree<'a> {
                 Way::Step(steps[0].clone(), below)
             }
         };
-        let formula = view.as_ref().filter(|_| !solved).and_then(|view| sequent::goal_text(&view.text)).map(str::to_owned);
+        let formula =
+            view.as_ref().filter(|_| !solved).and_then(|view| sequent::goal_text(&view.text)).map(str::to_owned);
         Proof { explanation: explanation.clone(), way, failed: failed_hints.clone(), formula }
     }
 }

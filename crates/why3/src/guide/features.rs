@@ -5,9 +5,34 @@ use super::term::{Kind, Term};
 
 /// Where4's features of a goal's formula, under the names of its data. The first 19 follow [`Kind`].
 pub const WHERE4: [&str; 28] = [
-    "and", "or", "not", "impl", "iff", "if", "case", "let", "as", "eps", "func", "forall", "exists", "var", "true",
-    "false", "int", "float", "wild", "zero_ar", "depth", "size", "n_quants", "n_preds", "n_branches", "n_ops",
-    "divisor", "avg_op_arity",
+    "and",
+    "or",
+    "not",
+    "impl",
+    "iff",
+    "if",
+    "case",
+    "let",
+    "as",
+    "eps",
+    "func",
+    "forall",
+    "exists",
+    "var",
+    "true",
+    "false",
+    "int",
+    "float",
+    "wild",
+    "zero_ar",
+    "depth",
+    "size",
+    "n_quants",
+    "n_preds",
+    "n_branches",
+    "n_ops",
+    "divisor",
+    "avg_op_arity",
 ];
 /// How many features [`of_sequent`] gives.
 pub const COUNT: usize = WHERE4.len() + 2 * THEORIES + 17;
@@ -38,7 +63,11 @@ fn theories<'a, 't: 'a>(terms: impl Iterator<Item = &'a Term<'t>>) -> [f32; THEO
             "div" | "mod" | "/" | "power" => 1,
             "[]" | "@" => 2,
             "[<-]" | "[..]" => 3,
-            head if head.starts_with("bw_") || ["lsl", "lsr", "lsl_bv", "lsr_bv", "nth_bv", "ule", "ult"].contains(&head) => 4,
+            head if head.starts_with("bw_")
+                || ["lsl", "lsr", "lsl_bv", "lsr_bv", "nth_bv", "ule", "ult"].contains(&head) =>
+            {
+                4
+            }
             head if head.starts_with(char::is_uppercase) => 5,
             "fun" => 6,
             _ => continue,
@@ -54,10 +83,7 @@ pub fn of_sequent(sequent: &Sequent) -> Vec<f32> {
     let formulas = || facts.iter().map(|fact| &fact.formula);
     let symbols: Vec<&str> = goal.symbols().filter(|symbol| symbol.starts_with(char::is_alphabetic)).collect();
     let used = || definitions.iter().filter(|definition| symbols.contains(&definition.name));
-    let mut conclusion = goal;
-    while let (Kind::Forall | Kind::Implies | Kind::Let, Some(last)) = (conclusion.kind, conclusion.arguments.last()) {
-        conclusion = last;
-    }
+    let conclusion = goal.conclusion();
     let binders = || goal.parts().flat_map(|part| &part.binders).chain(constants);
     let counts = [
         facts.len(),
@@ -72,7 +98,9 @@ pub fn of_sequent(sequent: &Sequent) -> Vec<f32> {
         algebraic_types.len(),
         used().count(),
         used().filter(|definition| definition.is_recursive()).count(),
-        used().filter(|definition| definition.words.contains(&"forall") || definition.words.contains(&"exists")).count(),
+        used()
+            .filter(|definition| definition.words.contains(&"forall") || definition.words.contains(&"exists"))
+            .count(),
         inductive_predicates.iter().filter(|name| symbols.contains(name)).count(),
         usize::from(conclusion.operator() == "="),
         usize::from(conclusion.kind == Kind::Apply && conclusion.head.starts_with(char::is_alphabetic)),

@@ -15,8 +15,8 @@ use crate::tool::desk::MAX_COMMAND;
 const DECAY: f32 = 0.6;
 /// How much the last fact gains over the first.
 const RECENCY: f32 = 0.3;
-/// No more facts than this are ranked.
-const RANKED: usize = 40;
+/// The most steps that drop facts in a row.
+const MOST_STEPS: usize = 6;
 
 /// How many of the facts to drop.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ pub struct Sieve {
     pub keep: usize,
     /// Shakes up the ranking, unless it is 0.
     pub seed: u64,
-    /// Whether only the costly facts of the goal's own module are dropped.
+    /// Whether only the facts of the goal's own module are looked at.
     pub locally: bool,
 }
 
@@ -35,7 +35,8 @@ fn symbols<'t>(fact: &Fact<'t>) -> Vec<&'t str> {
         let operator = symbol.split('\'').next().unwrap_or_default();
         !operator.starts_with(is_operator) || !["=", "<", "<=", ">", ">=", "+", "-", "*", "@"].contains(&operator)
     };
-    let mut symbols: Vec<&str> = fact.formula.symbols().filter(telling).filter(|s| !["zero", "one"].contains(s)).collect();
+    let mut symbols: Vec<&str> =
+        fact.formula.symbols().filter(telling).filter(|s| !["zero", "one"].contains(s)).collect();
     symbols.sort_unstable();
     symbols.dedup();
     symbols
@@ -52,15 +53,18 @@ fn raise<'t>(sequent: &Sequent<'t>, matters: &mut FxHashMap<&'t str, f32>, symbo
 }
 
 impl Sieve {
-    /// The transformation that drops the others, if any are. It has to fit a line of the shell.
-    pub fn step(self, sequent: &Sequent) -> Option<Step> {
+    /// The steps that drop the others, if there are any. Each has to fit a line of the shell.
+    pub fn steps(self, sequent: &Sequent) -> Option<Vec<Step>> {
         let facts: Vec<(&Fact, Vec<&str>)> = sequent.facts.iter().map(|fact| (fact, symbols(fact))).collect();
         let hides_quantifier = |symbol: &&str| {
-            let quantifies = |word: &&str| ["forall", "exists"].contains(word) || sequent.definition(word).is_some() && word.len() > 2;
+            let quantifies = |word: &&str| {
+                ["forall", "exists"].contains(word) || sequent.definition(word).is_some() && word.len() > 2
+            };
             sequent.definition(symbol).is_some_and(|definition| definition.words.iter().any(quantifies))
         };
         let is_costly = |at: &usize| facts[*at].0.formula.is_quantified() || facts[*at].1.iter().any(hides_quantifier);
-        let (mut costly, cheap): (Vec<usize>, Vec<usize>) = (0..facts.len()).filter(|&at| !facts[at].1.is_empty()).partition(is_costly);
+        let (mut costly, cheap): (Vec<usize>, Vec<usize>) =
+            (0..facts.len()).filter(|&at| !facts[at].1.is_empty()).partition(is_costly);
         if costly.len() <= self.keep {
             return None;
         }
@@ -70,38 +74,37 @@ impl Sieve {
         sequent.goal.symbols().for_each(|symbol| raise(sequent, &mut matters, symbol, 1.0));
         let share = |matters: &FxHashMap<&str, f32>, at: usize| {
             let rarity = |symbol: &&str| 1.0 / (1.0 + uses[symbol]).ln();
-            let shared: f32 = facts[at].1.iter().map(|symbol| rarity(symbol) * matters.get(symbol).unwrap_or(&0.0)).sum();
+            let shared: f32 =
+                facts[at].1.iter().map(|symbol| rarity(symbol) * matters.get(symbol).unwrap_or(&0.0)).sum();
             shared / (0.5 + facts[at].1.iter().map(rarity).sum::<f32>())
         };
         for &at in cheap.iter().rev() {
-            let weight = DECAY * facts[at].1.iter().map(|symbol| *matters.get(symbol).unwrap_or(&0.0)).fold(0.0, f32::max);
+            let weight =
+                DECAY * facts[at].1.iter().map(|symbol| *matters.get(symbol).unwrap_or(&0.0)).fold(0.0, f32::max);
             facts[at].1.iter().for_each(|symbol| raise(sequent, &mut matters, symbol, weight));
         }
         let mut random = fastrand::Rng::with_seed(self.seed);
-        let bonus = |at: usize| RECENCY * at as f32 / facts.len() as f32 + if self.seed > 0 { 0.35 * random.f32() } else { 0.0 };
-        let (bonus, mut kept): (Vec<f32>, _) = ((0..facts.len()).map(bonus).collect(), Vec::new());
-        while kept.len() < self.keep.min(RANKED) {
+        let bonus = |at: usize| {
+            RECENCY * at as f32 / facts.len() as f32 + if self.seed > 0 { 0.35 * random.f32() } else { 0.0 }
+        };
+        let bonus: Vec<f32> = (0..facts.len()).map(bonus).collect();
+        for _ in 0..self.keep {
             let score = |at: usize| share(&matters, at) + bonus[at];
             let best = (0..costly.len()).max_by(|&a, &b| score(costly[a]).total_cmp(&score(costly[b])))?;
             let at = costly.remove(best);
             facts[at].1.iter().for_each(|symbol| raise(sequent, &mut matters, symbol, DECAY));
-            kept.push(at);
         }
-        let by_share = |mut chosen: Vec<usize>| {
-            chosen.sort_by(|&a, &b| (share(&matters, a) + bonus[a]).total_cmp(&(share(&matters, b) + bonus[b])));
-            chosen
-        };
-        let (name, listed) = match self.locally {
-            true => ("remove", by_share(costly)),
-            false => ("clear_but", kept.into_iter().chain(by_share(cheap).into_iter().rev()).collect()),
-        };
-        let mut list = String::new();
-        for fact in listed.iter().map(|&at| facts[at].0.name).filter(|fact| !fact.contains([' ', '('])) {
-            if name.len() + list.len() + fact.len() + 2 <= MAX_COMMAND {
-                list.extend([if list.is_empty() { "" } else { "," }, fact]);
+        // Why3 numbers equal names from the last one up, so dropping the oldest first renames none of the others.
+        let mut lists = vec![String::new()];
+        for fact in costly.iter().map(|&at| facts[at].0.name).filter(|fact| !fact.contains([' ', '('])) {
+            match lists.last_mut().filter(|list| "remove ,".len() + list.len() + fact.len() <= MAX_COMMAND) {
+                Some(list) => list.extend([if list.is_empty() { "" } else { "," }, fact]),
+                None => lists.push(fact.to_owned()),
             }
         }
-        (!list.is_empty()).then(|| Step::new(name, &[&list]))
+        let steps =
+            lists.iter().filter(|list| !list.is_empty()).take(MOST_STEPS).map(|list| Step::new("remove", &[list]));
+        Some(steps.collect::<Vec<_>>()).filter(|steps| !steps.is_empty())
     }
 }
 
@@ -112,9 +115,9 @@ mod tests {
     #[test]
     fn the_fact_about_the_goals_symbols_stays() {
         let sequent = Sequent::parse(super::super::sequent::EXAMPLE).unwrap();
-        let command = |keep, locally| Sieve { keep, seed: 0, locally }.step(&sequent).map(|step| step.command().to_string());
-        assert_eq!(command(1, false).as_deref(), Some("clear_but Size,H,H1"));
-        assert_eq!(command(1, true).as_deref(), Some("remove Unrelated"));
-        assert_eq!(command(2, true), None);
+        let steps = |keep| Sieve { keep, seed: 0, locally: true }.steps(&sequent);
+        assert_eq!(steps(1), Some(vec![Step::new("remove", &["Unrelated"])]));
+        assert_eq!(steps(0), Some(vec![Step::new("remove", &["Unrelated,Size"])]));
+        assert_eq!(steps(2), None);
     }
 }

@@ -5,7 +5,8 @@ use crate::lexer::{is_operator, tokens};
 /// Deeper formulas are not parsed, and their goals get no features.
 const MAX_DEPTH: usize = 3000;
 const KEYWORDS: [&str; 16] = [
-    "forall", "exists", "fun", "epsilon", "let", "in", "if", "then", "else", "match", "with", "end", "not", "by", "so", "as",
+    "forall", "exists", "fun", "epsilon", "let", "in", "if", "then", "else", "match", "with", "end", "not", "by", "so",
+    "as",
 ];
 
 /// The constructors that Where4 counts.
@@ -71,6 +72,16 @@ impl<'t> Term<'t> {
     /// Its head without the primes that tell overloaded operators apart.
     pub fn operator(&self) -> &'t str {
         self.head.split('\'').next().unwrap_or_default()
+    }
+
+    /// What it says once its quantifiers, premises and definitions are passed.
+    pub fn conclusion(&self) -> &Self {
+        let inner = |term: &&Self| matches!(term.kind, Kind::Forall | Kind::Implies | Kind::Let);
+        let mut term = self;
+        while let Some(last) = Some(term).filter(inner).and_then(|term| term.arguments.last()) {
+            term = last;
+        }
+        term
     }
 
     pub fn depth(&self) -> usize {
@@ -249,7 +260,9 @@ impl<'t> Parser<'t> {
             _ if word.starts_with(|c: char| c.is_ascii_digit()) => {
                 leaf(self, if word.contains('.') { Kind::Real } else { Kind::Integer })
             }
-            _ => leaf(self, if self.bound.iter().rev().any(|&name| name == word) { Kind::Variable } else { Kind::Apply }),
+            _ => {
+                leaf(self, if self.bound.iter().rev().any(|&name| name == word) { Kind::Variable } else { Kind::Apply })
+            }
         };
         loop {
             let (mut head, mut parts) = ("[]", Vec::new());
@@ -287,7 +300,11 @@ impl<'t> Parser<'t> {
         }
         self.skip_to(&[")"])?;
         self.at += 1;
-        Some(if parts.len() == 1 { Term { text: self.since(start), ..parts.remove(0) } } else { self.node(start, Kind::Apply, ",", parts) })
+        Some(if parts.len() == 1 {
+            Term { text: self.since(start), ..parts.remove(0) }
+        } else {
+            self.node(start, Kind::Apply, ",", parts)
+        })
     }
 }
 
@@ -319,7 +336,10 @@ mod tests {
 
     #[test]
     fn endless_nesting_is_refused() {
-        let parse = || ["(".repeat(99_999), "a + ".repeat(99_999) + "a", "a".to_owned() + &".f".repeat(99_999)].map(|text| Term::parse(&text).is_none());
+        let parse = || {
+            ["(".repeat(99_999), "a + ".repeat(99_999) + "a", "a".to_owned() + &".f".repeat(99_999)]
+                .map(|text| Term::parse(&text).is_none())
+        };
         assert_eq!(std::thread::Builder::new().stack_size(64 << 20).spawn(parse).unwrap().join().unwrap(), [true; 3]);
     }
 

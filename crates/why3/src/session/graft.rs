@@ -61,7 +61,9 @@ pub fn add_proofs(session: &mut Element, file: usize, roots: &[Root], proofs: &[
     let declare = |(id, Name { name, version, alternative }): &(String, Name)| {
         let mut prover = Element::new("prover", &[("id", id), ("name", name), ("version", version)]);
         prover.set("alternative", Some(alternative.as_str()).filter(|text| !text.is_empty()));
-        [("timelimit", USUAL_LIMIT), ("steplimit", "0"), ("memlimit", &grafter.memory)].iter().for_each(|(key, value)| prover.set(key, Some(value)));
+        [("timelimit", USUAL_LIMIT), ("steplimit", "0"), ("memlimit", &grafter.memory)]
+            .iter()
+            .for_each(|(key, value)| prover.set(key, Some(value)));
         prover
     };
     session.children.splice(known..known, grafter.provers[known..].iter().map(declare));
@@ -79,7 +81,9 @@ impl Grafter {
 
     fn graft(&mut self, goal: &mut Element, proof: &Proof) {
         for id in proof.failed.iter().filter_map(|name| self.id(name)) {
-            goal.all_mut("proof").filter(|old| old.get("prover") == id).for_each(|old| old.set("obsolete", Some("true")));
+            goal.all_mut("proof")
+                .filter(|old| old.get("prover") == id)
+                .for_each(|old| old.set("obsolete", Some("true")));
         }
         match &proof.way {
             Way::Open | Way::Kept => {}
@@ -87,16 +91,28 @@ impl Grafter {
             Way::Step(wanted, subgoals) => {
                 let name = goal.get("name").to_owned();
                 let is_wanted = |child: &Element| child.tag == "transf" && step(child) == *wanted;
-                if !goal.children.iter().any(is_wanted) && (proof.is_whole() || proof.has(&|way| matches!(way, Way::Prover(_)))) {
+                if !goal.children.iter().any(is_wanted)
+                    && (proof.is_whole() || proof.has(&|way| matches!(way, Way::Prover(_))))
+                {
                     let mut fresh = Element::new("transf", &[("name", &wanted.name)]);
                     mark(&mut fresh, true);
-                    wanted.arguments.iter().zip(1..).for_each(|(argument, at)| fresh.set(&format!("arg{at}"), Some(argument)));
+                    wanted
+                        .arguments
+                        .iter()
+                        .zip(1..)
+                        .for_each(|(argument, at)| fresh.set(&format!("arg{at}"), Some(argument)));
                     goal.children.push(fresh);
                 }
                 if let Some(transformation) = goal.children.iter_mut().find(|child| is_wanted(child)) {
                     let missing = subgoals.iter().enumerate().skip(transformation.children.len());
-                    transformation.children.extend(missing.map(|(at, subgoal)| self::goal(&format!("{name}.{at}"), &subgoal.explanation)));
-                    transformation.children.iter_mut().zip(subgoals).for_each(|(element, subgoal)| self.graft(element, subgoal));
+                    transformation
+                        .children
+                        .extend(missing.map(|(at, subgoal)| self::goal(&format!("{name}.{at}"), &subgoal.explanation)));
+                    transformation
+                        .children
+                        .iter_mut()
+                        .zip(subgoals)
+                        .for_each(|(element, subgoal)| self.graft(element, subgoal));
                     let proved = transformation.children[..subgoals.len()].iter().all(is_proved);
                     mark(transformation, proved);
                 }
@@ -109,7 +125,8 @@ impl Grafter {
     /// Records a prover's success, unless the session has it already with time enough.
     fn attempt(&mut self, goal: &mut Element, leaf: &Leaf) {
         let id = self.id(&leaf.prover).unwrap_or_else(|| {
-            let free = (0..).map(|id: usize| id.to_string()).find(|id| self.provers.iter().all(|prover| prover.0 != *id));
+            let free =
+                (0..).map(|id: usize| id.to_string()).find(|id| self.provers.iter().all(|prover| prover.0 != *id));
             self.provers.push((free.expect("numbers never run out"), leaf.prover.clone()));
             self.provers[self.provers.len() - 1].0.clone()
         });
@@ -120,9 +137,16 @@ impl Grafter {
         let mut result = Element::new("result", &[("status", "valid"), ("time", &format!("{:.2}", leaf.seconds))]);
         result.set("steps", leaf.steps.map(|steps| steps.to_string()).as_deref());
         let limit = (HEADROOM * leaf.seconds).ceil().max(USUAL_LIMIT.parse().expect("it is a number")).to_string();
-        let mut proof = Element::new("proof", &[("prover", &id), ("timelimit", &limit), ("steplimit", "0"), ("memlimit", &self.memory)]);
+        let mut proof = Element::new(
+            "proof",
+            &[("prover", &id), ("timelimit", &limit), ("steplimit", "0"), ("memlimit", &self.memory)],
+        );
         proof.children.push(result);
-        let at = goal.children.iter().position(|child| is_same(child) || child.tag == "transf").unwrap_or(goal.children.len());
+        let at = goal
+            .children
+            .iter()
+            .position(|child| is_same(child) || child.tag == "transf")
+            .unwrap_or(goal.children.len());
         goal.children.retain(|child| !is_same(child));
         goal.children.insert(at.min(goal.children.len()), proof);
     }

@@ -19,7 +19,10 @@ pub struct Hint {
 /// The step of a `transf` element.
 pub fn step(element: &Element) -> Step {
     let arguments = (1..).map(|number| element.get(&format!("arg{number}")).to_owned());
-    Step { name: element.get("name").to_owned(), arguments: arguments.take_while(|argument| !argument.is_empty()).collect() }
+    Step {
+        name: element.get("name").to_owned(),
+        arguments: arguments.take_while(|argument| !argument.is_empty()).collect(),
+    }
 }
 
 /// The result of a `proof` element, if it is a success.
@@ -43,8 +46,15 @@ impl Hint {
         hint.provers.sort_by(|a, b| a.1.total_cmp(&b.1));
         // Of several, the likeliest to work is the one that was finished, or else the one with the most proofs.
         let worth = |transformation: &&Element| {
-            let open = transformation.descendants().filter(|part| part.tag == "goal" && part.children.iter().all(|child| child.tag != "transf" && success(child).is_none()));
-            (open.count() == 0, transformation.get("proved") == "true", transformation.descendants().filter_map(success).count())
+            let open = transformation.descendants().filter(|part| {
+                part.tag == "goal"
+                    && part.children.iter().all(|child| child.tag != "transf" && success(child).is_none())
+            });
+            (
+                open.count() == 0,
+                transformation.get("proved") == "true",
+                transformation.descendants().filter_map(success).count(),
+            )
         };
         if let Some(transformation) = goal.all("transf").max_by_key(worth) {
             let step = step(transformation);

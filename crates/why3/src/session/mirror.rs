@@ -56,7 +56,8 @@ impl<'a> Mirror<'a> {
     /// The session once Why3 has rerun its obsolete automatic proofs, or as it was if that takes too long.
     pub fn replay(self) -> Result<(Element, Option<Shapes>)> {
         let Workspace { install, settings, .. } = self.workspace;
-        let provers: Vec<_> = install.provers.iter().filter(|prover| prover.known).map(|prover| prover.entry.clone()).collect();
+        let provers: Vec<_> =
+            install.provers.iter().filter(|prover| prover.known).map(|prover| prover.entry.clone()).collect();
         let mut command = self.workspace.command("replay", &provers, None)?;
         command.args(["--obsolete-only", "--force", "--quiet"]).arg(&self.folder);
         Process::spawn(&mut command, settings.memory)?.finish(settings.command_timeout);
@@ -78,7 +79,8 @@ impl<'a> Mirror<'a> {
 pub fn align(element: &mut Element, saved: &Element) -> bool {
     let is_part = |child: &&Element| ["file", "theory", "goal", "transf"].contains(&child.tag.as_str());
     let key = |part: &Element| (part.file_path().join("/"), super::hint::step(part).arguments);
-    let (mut parts, others): (Vec<Element>, _) = std::mem::take(&mut element.children).into_iter().partition(|child| is_part(&child));
+    let (mut parts, others): (Vec<Element>, _) =
+        std::mem::take(&mut element.children).into_iter().partition(|child| is_part(&child));
     let wanted: Vec<&Element> = saved.children.iter().filter(is_part).collect();
     // Subgoals are paired by position, and Why3 renames them.
     if element.tag != "transf" {

@@ -49,8 +49,14 @@ impl<'a> Session<'a> {
     pub fn open(workspace: &'a Workspace<'a>, roots: &[Root]) -> Result<Self> {
         let path = folder_of(&workspace.source.path).join(FILE);
         let read = || {
-            let name = workspace.source.path.file_name().and_then(|name| name.to_str()).context("the file's name is not UTF-8")?;
-            let old = if path.exists() { Source::read(&path)? } else { Source { path: path.clone(), text: String::new() } };
+            let name = workspace
+                .source
+                .path
+                .file_name()
+                .and_then(|name| name.to_str())
+                .context("the file's name is not UTF-8")?;
+            let old =
+                if path.exists() { Source::read(&path)? } else { Source { path: path.clone(), text: String::new() } };
             let mut tree = if old.text.is_empty() { Element::session(Vec::new()) } else { Element::parse(&old.text)? };
             let is_ours = |file: &Element| file.tag == "file" && file.file_path() == ["..", name];
             if !tree.children.iter().any(is_ours) {
@@ -82,7 +88,8 @@ impl<'a> Session<'a> {
             return Ok(None);
         }
         let (tree, shapes) = if settings.write { seal(self.workspace, self.tree)? } else { (self.tree, None) };
-        let derived = SHAPES.map(|name| (name, shapes.as_ref().filter(|shapes| shapes.0 == name).map(|shapes| shapes.1.clone())));
+        let derived =
+            SHAPES.map(|name| (name, shapes.as_ref().filter(|shapes| shapes.0 == name).map(|shapes| shapes.1.clone())));
         let text = tree.to_text().replace('\n', self.old.newline(0));
         Ok(Some(Companion { old: self.old, text, derived: derived.into() }))
     }
@@ -97,8 +104,10 @@ fn seal(workspace: &Workspace, mut tree: Element) -> Result<(Element, Option<Sha
     }
     tree.set("shape_version", Some(saved.get("shape_version")));
     let installed = |name: &Name| workspace.install.provers.iter().any(|prover| prover.known && prover.name == *name);
-    let runnable: Vec<String> = provers(&tree).into_iter().filter(|prover| installed(&prover.1)).map(|prover| prover.0).collect();
-    let is_stale = |proof: &Element| proof.get("obsolete") == "true" && runnable.iter().any(|id| id == proof.get("prover"));
+    let runnable: Vec<String> =
+        provers(&tree).into_iter().filter(|prover| installed(&prover.1)).map(|prover| prover.0).collect();
+    let is_stale =
+        |proof: &Element| proof.get("obsolete") == "true" && runnable.iter().any(|id| id == proof.get("prover"));
     if tree.descendants().any(is_stale) {
         return Mirror::new(workspace, &tree, shapes.as_ref())?.replay();
     }

@@ -26,7 +26,7 @@ const LISTING_LIMIT: usize = 400_000;
 pub struct Root {
     pub theory: String,
     pub name: String,
- pub explanation: String,
+    pub explanation: String,
 }
 
 /// A goal: a root, and each command with the subgoal of it that leads on.
@@ -93,7 +93,8 @@ impl<'a> Desk<'a> {
     /// Loads the file, and lists its goals.
     pub fn open(workspace: &'a Workspace<'a>, drivers: Vec<PathBuf>) -> Result<(Self, Vec<Root>)> {
         let text = &workspace.source.text;
-        let spares = (0..=text.matches("module").count() + text.matches("theory").count()).map(|n| format!("goal g{n}: true\n"));
+        let spares =
+            (0..=text.matches("module").count() + text.matches("theory").count()).map(|n| format!("goal g{n}: true\n"));
         fs::write(workspace.path(SPARE_FILE), format!("module Spare\n{}end\n", spares.collect::<String>()))?;
         let (applied, root_ids) = Default::default();
         let mut desk = Self { workspace, drivers, shell: None, applied, root_ids, retired: 0.0, restarts: 0 };
@@ -102,7 +103,11 @@ impl<'a> Desk<'a> {
         let file = session.all("file").find(|file| file.file_name() == workspace.name);
         let mut roots = Vec::new();
         for theory in file.iter().flat_map(|file| file.all("theory")) {
-            roots.extend(theory.all("goal").map(|goal| Root { theory: theory.get("name").into(), name: goal.get("name").into(), explanation: goal.get("expl").into() }));
+            roots.extend(theory.all("goal").map(|goal| Root {
+                theory: theory.get("name").into(),
+                name: goal.get("name").into(),
+                explanation: goal.get("expl").into(),
+            }));
         }
         ensure!(roots.len() == desk.root_ids.len(), "why3 shell lists other goals than it saves");
         Ok((desk, roots))
@@ -188,15 +193,20 @@ impl<'a> Desk<'a> {
     /// Applies what the requests need, one level of the tree in each exchange.
     fn derive(&mut self, requests: &[&Request]) -> Result<Vec<Option<Id>>> {
         loop {
-            let missing: FxHashMap<Id, Arc<str>> = requests.iter().filter_map(|request| self.resolve(request).err()).collect();
+            let missing: FxHashMap<Id, Arc<str>> =
+                requests.iter().filter_map(|request| self.resolve(request).err()).collect();
             if missing.is_empty() {
                 return Ok(requests.iter().map(|request| self.resolve(request).unwrap_or_default()).collect());
             }
             let shell = self.shell.as_mut().expect("a shell runs");
             let newest = |shell: &Shell, goal: &Id| shell.heard.children.get(goal).and_then(|all| all.last().copied());
             let before: Vec<Option<Id>> = missing.keys().map(|goal| newest(shell, goal)).collect();
-            let sendable = missing.iter().filter(|(_, command)| command.len() <= MAX_COMMAND && !command.contains('\n'));
-            shell.exchange(&sendable.map(|(goal, command)| (*goal, vec![command.to_string()])).collect::<Vec<_>>(), true)?;
+            let sendable =
+                missing.iter().filter(|(_, command)| command.len() <= MAX_COMMAND && !command.contains('\n'));
+            shell.exchange(
+                &sendable.map(|(goal, command)| (*goal, vec![command.to_string()])).collect::<Vec<_>>(),
+                true,
+            )?;
             for ((goal, command), before) in missing.into_iter().zip(before) {
                 self.applied.insert((goal, command), newest(shell, &goal).filter(|&node| Some(node) != before));
             }

@@ -44,7 +44,8 @@ impl Answers {
         ensure!(depth < 16, "its imports loop");
         let text = fs::read_to_string(path)?;
         let code = crate::lexer::without_comments(&text);
-        let wanted = |line: &&str| ["import", "valid", "invalid", "unknown", "steps"].iter().any(|w| line.starts_with(w));
+        let wanted =
+            |line: &&str| ["import", "valid", "invalid", "unknown", "steps"].iter().any(|w| line.starts_with(w));
         for rule in code.lines().map(str::trim).filter(wanted).filter_map(|line| RULE.captures(line)) {
             match &rule[1] {
                 "import" => self.add(&path.with_file_name("").join(&rule[2]), depth + 1)?,
@@ -63,8 +64,10 @@ impl Answers {
         let says = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(output));
         if says(&self.valid) {
             // Statistics run to many lines, and this engine is slow on them.
-            let mut lines = output.lines().filter(|line| ["steps", "Used", "rlimit", "Valid"].iter().any(|w| line.contains(w)));
-            let count = |line| self.steps.iter().find_map(|(rule, at)| rule.captures(line)?.get(*at)?.as_str().parse().ok());
+            let mut lines =
+                output.lines().filter(|line| ["steps", "Used", "rlimit", "Valid"].iter().any(|w| line.contains(w)));
+            let count =
+                |line| self.steps.iter().find_map(|(rule, at)| rule.captures(line)?.get(*at)?.as_str().parse().ok());
             Verdict::Valid(lines.find_map(count))
         } else if says(&self.invalid) || output.lines().any(|line| line == "sat") {
             Verdict::Satisfiable

@@ -60,15 +60,18 @@ impl Install {
     }
 
     fn read(given: Option<&Path>, detected: &Path) -> Result<Self> {
-        let program = which::which("why3").ok().context("Why3 was not found: no `why3` is on PATH; run `proofmend setup`")?;
+        let program =
+            which::which("why3").ok().context("Why3 was not found: no `why3` is on PATH; run `proofmend setup`")?;
         let program = std::path::absolute(program)?;
-        
+
         let config = |action: &str, file: Option<&Path>| {
             let mut command = Command::new(&program);
             command.args(["config", action]).args(file.iter().flat_map(|file| [Path::new("-C"), file]));
             match Process::spawn(merge_output(&mut command), 1 << 32)?.finish(PROBE_TIME) {
                 (text, None) => Ok(conf::parse(&text).into_iter().map(|(_, section)| section).collect::<Vec<_>>()),
-                (text, Some(halt)) => bail!("`why3 config {action}` {halt}; Why3 1.5 or later is needed: {}", text.trim()),
+                (text, Some(halt)) => {
+                    bail!("`why3 config {action}` {halt}; Why3 1.5 or later is needed: {}", text.trim())
+                }
             }
         };
         let automatic = |section: &Section| {
@@ -81,7 +84,14 @@ impl Install {
             config("detect", Some(detected))?;
             sections = config("show", Some(detected))?;
         }
-        let main = main.or(main_of(&sections)).context("Why3 shows no [main] section")?;
+        let mut main = main.or(main_of(&sections)).context("Why3 shows no [main] section")?;
+        for (key, variable) in [("datadir", "WHY3DATA"), ("libdir", "WHY3LIB")] {
+            if main.get(key).is_empty() {
+                let built_in = || Process::output(Command::new(&program).arg(format!("--print-{key}")), PROBE_TIME);
+                let folder = std::env::var(variable).or_else(|_| built_in())?;
+                main = main.with(key, folder.trim_end_matches('\n'));
+            }
+        }
         let mut install = Self { program, main, provers: Vec::new(), refuters: Vec::new(), broken: Vec::new() };
         for section in sections.into_iter().filter(automatic) {
             match section.get("alternative").as_str() {
@@ -112,7 +122,8 @@ impl Install {
     /// The provers for a file.
     pub fn provers_for(&self, source: &Source, write: bool) -> Vec<&Prover> {
         let has_strings = crate::locate::imports(&source.text).iter().any(|file| file == Path::new("string"));
-        let suits = |prover: &&Prover| self.admits(prover, write) && (prover.name.alternative.is_empty() || has_strings);
+        let suits =
+            |prover: &&Prover| self.admits(prover, write) && (prover.name.alternative.is_empty() || has_strings);
         self.provers.iter().filter(suits).collect()
     }
 
@@ -147,7 +158,11 @@ impl Install {
             let program = shlex::try_quote(program.to_str()?).ok()?;
             let section = Section::new("prover").with("name", name).with("version", version);
             let section = section.with("command", format!("{program} {time} %f"));
-            Some(section.with("command_steps", format!("{program} {steps} %f")).with("driver", self.first_driver(drivers)?))
+            Some(
+                section
+                    .with("command_steps", format!("{program} {steps} %f"))
+                    .with("driver", self.first_driver(drivers)?),
+            )
         };
         let lacks = |family, version: &str| {
             !self.provers.iter().any(|prover| prover.family == family && prover.name.version.starts_with(version))

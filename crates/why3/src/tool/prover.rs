@@ -66,7 +66,8 @@ pub struct Prover {
 impl Prover {
     /// The prover of a `[prover]` section. `main` is the `[main]` section.
     pub fn new(entry: Section, main: &Section, known: bool) -> Result<Self> {
-        let name = Name { name: entry.get("name"), version: entry.get("version"), alternative: entry.get("alternative") };
+        let name =
+            Name { name: entry.get("name"), version: entry.get("version"), alternative: entry.get("alternative") };
         let folders = |word: String| word.replace("%l", &main.get("libdir")).replace("%d", &main.get("datadir"));
         let words = shlex::split(&entry.get("command")).context("its command has an open quote")?;
         let words: Vec<String> = words.into_iter().map(folders).collect();
@@ -101,7 +102,8 @@ impl Prover {
             command.args(["-c", r#"exec "$@" < "$0""#]).arg(task).arg(&self.words[0]);
         }
         for word in &self.words[1..] {
-            let limited = word.replace("%t", NO_LIMIT).replace("%.t", NO_LIMIT).replace("%T", &format!("{NO_LIMIT}000"));
+            let limited =
+                word.replace("%t", NO_LIMIT).replace("%.t", NO_LIMIT).replace("%T", &format!("{NO_LIMIT}000"));
             let word = limited.replace("%m", &(memory >> 20).to_string()).replace("%%", "%");
             command.arg(word.replace("%f", &task.to_string_lossy()));
         }

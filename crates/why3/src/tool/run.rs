@@ -30,7 +30,8 @@ impl Task {
     pub fn new(path: PathBuf) -> std::io::Result<Self> {
         let text = fs::read(&path)?;
         // Comments say where each declaration stands, which changes with every edit above it.
-        let is_place = |line: &&[u8]| line.starts_with(b";; File \"") || line.trim_ascii_start().starts_with(b"(* File \"");
+        let is_place =
+            |line: &&[u8]| line.starts_with(b";; File \"") || line.trim_ascii_start().starts_with(b"(* File \"");
         let lines: Vec<&[u8]> = text.split(|&byte| byte == b'\n').filter(|line| !is_place(line)).collect();
         Ok(Self { key: Key::of_bytes(&lines.join(&b'\n')), bytes: text.len(), path })
     }
@@ -74,7 +75,19 @@ impl<'a> Run<'a> {
         let stored = store.attempt(key, 0.0).ok().flatten();
         let furthest = stored.and_then(|old| Some((old.cpu_s as f32, serde_json::from_str(&old.result).ok()?)));
         let (furthest, is_news, evicted) = (furthest.unwrap_or_default(), false, false);
-        Self { prover, task, store, memory, key, furthest, is_news, process: None, evicted, elapsed: 0.0, verdict: None }
+        Self {
+            prover,
+            task,
+            store,
+            memory,
+            key,
+            furthest,
+            is_news,
+            process: None,
+            evicted,
+            elapsed: 0.0,
+            verdict: None,
+        }
     }
 
     pub fn is_valid(&self) -> bool {
@@ -108,13 +121,16 @@ impl<'a> Run<'a> {
                 process.suspend(false);
                 (process, output, before)
             }
-            None => match Process::spawn(merge_output(&mut self.prover.command(&self.task.path, self.memory)), self.memory) {
-                Ok(process) => (process, Vec::new(), 0.0),
-                Err(_) => {
-                    self.furthest.1 = Some(Verdict::Failure);
-                    return Ok(0.0);
+            None => {
+                match Process::spawn(merge_output(&mut self.prover.command(&self.task.path, self.memory)), self.memory)
+                {
+                    Ok(process) => (process, Vec::new(), 0.0),
+                    Err(_) => {
+                        self.furthest.1 = Some(Verdict::Failure);
+                        return Ok(0.0);
+                    }
                 }
-            },
+            }
         };
         let verdict = loop {
             let left = until - process.quick_cpu().as_secs_f32();
@@ -163,7 +179,9 @@ impl Drop for Run<'_> {
             let (method, result) = (self.prover.name.to_string(), serde_json::json!(verdict).to_string());
             let (name, solved) = ("a Why3 task".to_owned(), verdict.is_some());
             // The store only saves time, and a full disk must not cost a proof.
-            let _ = self.store.record(self.key, &Attempt { method, name, budget_s: seconds, cpu_s: seconds, solved, result });
+            let _ = self
+                .store
+                .record(self.key, &Attempt { method, name, budget_s: seconds, cpu_s: seconds, solved, result });
         }
     }
 }

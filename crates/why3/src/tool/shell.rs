@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use proofmend_run::Process;
+use proofmend_run::{Deadline, Process};
 use rustc_hash::FxHashMap;
 
 use super::conf::Section;
@@ -27,6 +27,8 @@ const UNPADDED: [&str; 2] = ["Save", "gf"];
 const QUEUE: usize = 32;
 /// A command that does nothing.
 const IDLE: &str = "sync";
+/// What the shell prints after the files, and before the session.
+const GREETING: &str = "Session initialized successfully\nroot";
 /// The file whose goals are there to be transformed: see [`Shell::padding`].
 pub const SPARE_FILE: &str = "spare.mlw";
 
@@ -125,6 +127,7 @@ pub struct Shell {
     unread: Vec<u8>,
     /// The CPU time that it may use without a word.
     pub patience: Duration,
+    interruptible: bool,
     pub heard: Heard,
     sent: usize,
     /// The nodes that its moves have listed: every move prints the whole session.
@@ -133,10 +136,14 @@ pub struct Shell {
 
 impl Shell {
     /// Opens the session in `folder`, with a command `D0`, `D1` and so on to print for each driver.
+    /// One without drivers has little to do, and does it even after Ctrl-C, so that proofs can be saved.
     pub fn open(workspace: &Workspace, folder: &Path, drivers: &[PathBuf]) -> Result<Self> {
         let libdir = workspace.path("lib");
         if fs::create_dir(&libdir).is_ok() {
-            std::os::unix::fs::symlink(Path::new(&workspace.install.main.get("libdir")).join("plugins"), libdir.join("plugins"))?;
+            std::os::unix::fs::symlink(
+                Path::new(&workspace.install.main.get("libdir")).join("plugins"),
+                libdir.join("plugins"),
+            )?;
         }
         let entry = |(number, driver): (usize, &PathBuf)| {
             let section = Section::new("prover").with("name", format!("D{number}")).with("version", 1);
@@ -144,20 +151,33 @@ impl Shell {
         };
         let provers: Vec<Section> = drivers.iter().enumerate().map(entry).collect();
         let mut command = workspace.command("shell", &provers, Some(&libdir))?;
-        let process = Process::spawn(command.arg("--debug=shell_proto,call_prover").arg(folder), workspace.settings.memory)?;
+        let process =
+            Process::spawn(command.arg("--debug=shell_proto,call_prover").arg(folder), workspace.settings.memory)?;
         let patience = workspace.settings.command_timeout;
-        let mut shell = Self { process, unread: Vec::new(), patience, heard: Heard::default(), sent: 0, listed: 0 };
+        let mut shell = Self {
+            process,
+            unread: Vec::new(),
+            patience,
+            interruptible: !drivers.is_empty(),
+            heard: Heard::default(),
+            sent: 0,
+            listed: 0,
+        };
         shell.wait(|heard| heard.shown > 0)?;
         ensure!(shell.heard.loaded, "Why3 does not accept the file");
         // It now prints the user's text, which must not be taken for its own words.
-        let output = &mut shell.unread;
-        while !output.windows(34).any(|part| part == b"Session initialized successfully\nr") {
-            let mut deadline = shell.process.deadline(patience);
-            shell.process.read(output, &mut deadline).context("why3 shell")?;
+        loop {
+            if let Some(end) = memchr::memmem::rfind(&shell.unread, GREETING.as_bytes()) {
+                shell.unread.drain(..end);
+                return Ok(shell);
+            }
+            let mut deadline = shell.deadline();
+            shell.process.read(&mut shell.unread, &mut deadline).context("why3 shell")?;
         }
-        let end = output.windows(34).rposition(|part| part == b"Session initialized successfully\nr");
-        output.drain(..end.unwrap_or_default());
-        Ok(shell)
+    }
+
+    fn deadline(&mut self) -> Deadline {
+        self.process.deadline(self.patience).interruptible(self.interruptible)
     }
 
     /// The CPU seconds that it has used.
@@ -168,7 +188,7 @@ impl Shell {
     fn wait(&mut self, done: impl Fn(&Heard) -> bool) -> Result<()> {
         let (mut start, mut last) = (0, String::new());
         while !done(&self.heard) {
-            if let Some(length) = self.unread[start..].iter().position(|&byte| byte == b'\n') {
+            if let Some(length) = memchr::memchr(b'\n', &self.unread[start..]) {
                 self.heard.line(&String::from_utf8_lossy(&self.unread[start..start + length]));
                 start += length + 1;
                 continue;
@@ -177,8 +197,10 @@ impl Shell {
                 last = String::from_utf8_lossy(&self.unread[start.saturating_sub(200)..start]).into_owned();
             }
             self.unread.drain(..std::mem::take(&mut start));
-            let mut deadline = self.process.deadline(self.patience);
-            self.process.read(&mut self.unread, &mut deadline).with_context(|| format!("why3 shell said `{}` and", last.trim()))?;
+            let mut deadline = self.deadline();
+            self.process
+                .read(&mut self.unread, &mut deadline)
+                .with_context(|| format!("why3 shell stopped after `{}`", last.trim()))?;
         }
         self.unread.drain(..start);
         Ok(())
@@ -192,8 +214,10 @@ impl Shell {
                 true => format!("{command}\n"),
                 false => format!("{command}{}\n", " ".repeat(MAX_COMMAND - command.len())),
             };
-            let mut deadline = self.process.deadline(self.patience);
-            self.process.write(queue.iter().map(line).collect::<String>().as_bytes(), &mut deadline).context("why3 shell")?;
+            let mut deadline = self.deadline();
+            self.process
+                .write(queue.iter().map(line).collect::<String>().as_bytes(), &mut deadline)
+                .context("why3 shell")?;
             self.sent += queue.len();
             let sent = self.sent;
             self.wait(|heard| heard.commands >= sent)?;
@@ -210,7 +234,7 @@ impl Shell {
     fn carry_out(&mut self, commands: &[String]) -> Result<()> {
         self.send(commands)?;
         self.wait(|heard| heard.carried_out)?;
- self.sync()
+        self.sync()
     }
 
     fn goto(&mut self, node: Id) -> String {

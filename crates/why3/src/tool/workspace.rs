@@ -28,7 +28,8 @@ pub struct Workspace<'a> {
 
 impl<'a> Workspace<'a> {
     pub fn new(install: &'a Install, source: &'a Source, settings: &'a Settings) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("proofmend").tempdir().context("cannot make a temporary folder")?;
+        let folder =
+            tempfile::Builder::new().prefix("proofmend").tempdir().context("cannot make a temporary folder")?;
         let name = format!("source.{}", source.path.extension().unwrap_or_default().to_string_lossy());
         fs::write(folder.path().join(&name), &source.text)?;
         let mut library = settings.library.iter().map(fs::canonicalize).collect::<Result<Vec<_>, _>>()?;
@@ -39,7 +40,10 @@ impl<'a> Workspace<'a> {
         let mut seen = Vec::new();
         while let Some(import) = wanted.pop() {
             let file = |folder: &Path| {
-                ["mlw", "why", "coma"].map(|ending| folder.join(&import).with_extension(ending)).into_iter().find(|f| f.is_file())
+                ["mlw", "why", "coma"]
+                    .map(|ending| folder.join(&import).with_extension(ending))
+                    .into_iter()
+                    .find(|f| f.is_file())
             };
             if seen.contains(&import) || given.iter().any(|folder| file(folder).is_some()) {
                 continue;
@@ -62,7 +66,8 @@ impl<'a> Workspace<'a> {
     /// looks there for its plug-ins and its server.
     pub fn command(&self, action: &str, provers: &[Section], libdir: Option<&Path>) -> Result<Command> {
         let mut main = self.install.main.clone().only(&["magic", "datadir", "loadpath", "plugin", "stdlib"]);
-        main = main.with("libdir", libdir.map_or(self.install.main.get("libdir"), |folder| folder.display().to_string()));
+        main =
+            main.with("libdir", libdir.map_or(self.install.main.get("libdir"), |folder| folder.display().to_string()));
         main = self.library.iter().fold(main, |main, folder| main.with("loadpath", folder.display()));
         let text: String = [&main].into_iter().chain(provers).map(Section::to_string).collect();
         let (_, conf) = tempfile::Builder::new().suffix(".conf").tempfile_in(self.folder.path())?.keep()?;

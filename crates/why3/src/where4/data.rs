@@ -28,12 +28,20 @@ pub fn read(path: &Path) -> Result<(Vec<String>, Vec<Goal>)> {
     let read = || {
         let mut reader = csv::Reader::from_path(path)?;
         let header = reader.headers()?.clone();
-        let solvers: Vec<String> = header.iter().filter_map(|title| title.strip_suffix(" result")).map(str::to_owned).collect();
+        let solvers: Vec<String> =
+            header.iter().filter_map(|title| title.strip_suffix(" result")).map(str::to_owned).collect();
         let mut goals = Vec::new();
         for row in reader.records() {
             let row = row?;
-            let cell = |name: &str| header.iter().position(|title| title == name).map(|at| &row[at]).with_context(|| format!("it has no column `{name}`"));
-            let number = |name: &str| cell(name).and_then(|text| Ok(if text.is_empty() { 0.0 } else { text.parse::<f32>()? }));
+            let cell = |name: &str| {
+                header
+                    .iter()
+                    .position(|title| title == name)
+                    .map(|at| &row[at])
+                    .with_context(|| format!("it has no column `{name}`"))
+            };
+            let number =
+                |name: &str| cell(name).and_then(|text| Ok(if text.is_empty() { 0.0 } else { text.parse::<f32>()? }));
             let answer = |solver: &String| {
                 let verdict = match cell(&format!("{solver} result"))? {
                     "Valid" => Some(Verdict::Valid(None)),

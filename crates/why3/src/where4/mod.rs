@@ -123,10 +123,18 @@ impl Ranker {
         Self::fit_trees(provers, samples, time_limit, variant, TREES, seed)
     }
 
-    fn fit_trees(provers: &[String], samples: &[Sample], time_limit: f32, variant: Variant, trees: usize, seed: u64) -> Self {
+    fn fit_trees(
+        provers: &[String],
+        samples: &[Sample],
+        time_limit: f32,
+        variant: Variant,
+        trees: usize,
+        seed: u64,
+    ) -> Self {
         let inputs: Vec<Vec<f32>> = samples.iter().map(|sample| sample.features.clone()).collect();
         let mut costs: Vec<Vec<f32>> = samples.iter().map(|sample| sample.costs(time_limit)).collect();
-        let weights: Vec<f32> = costs.iter().map(|costs| if variant.weighted { ranking::spread(costs) + 1e-3 } else { 1.0 }).collect();
+        let weights: Vec<f32> =
+            costs.iter().map(|costs| if variant.weighted { ranking::spread(costs) + 1e-3 } else { 1.0 }).collect();
         if variant.discretised {
             let unit = UNIT * time_limit;
             costs.iter_mut().flatten().for_each(|cost| *cost = (*cost / unit).floor() * unit);
@@ -134,8 +142,15 @@ impl Ranker {
         let mut trees = Forest::fit(&inputs, &costs, &weights, trees, seed);
         trees.round();
         let proved = |lane: usize| samples.iter().filter(|sample| sample.answers[lane].is_valid()).count();
-        let provers = provers.iter().enumerate().map(|(lane, prover)| Column { prover: prover.clone(), proved: proved(lane) });
-        Self { format: FORMAT, time_limit, features: WHERE4.map(str::to_owned).into(), provers: provers.collect(), trees }
+        let provers =
+            provers.iter().enumerate().map(|(lane, prover)| Column { prover: prover.clone(), proved: proved(lane) });
+        Self {
+            format: FORMAT,
+            time_limit,
+            features: WHERE4.map(str::to_owned).into(),
+            provers: provers.collect(),
+            trees,
+        }
     }
 
     /// The model in `folder` if it has one, and otherwise the built-in one.
@@ -147,13 +162,19 @@ impl Ranker {
             }
             let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
             let format = serde_json::from_slice::<Header>(bytes)?.format;
-            ensure!(format == FORMAT, "it has format {format}, and this proofmend reads format {FORMAT}: upgrade proofmend");
+            ensure!(
+                format == FORMAT,
+                "it has format {format}, and this proofmend reads format {FORMAT}: upgrade proofmend"
+            );
             let model: Self = serde_json::from_slice(bytes)?;
             if let Some(unknown) = model.features.iter().find(|name| !WHERE4.contains(&name.as_str())) {
                 anyhow::bail!("`{unknown}` is not a feature; they are {}", WHERE4.join(", "));
             }
             let fits = model.trees.0.iter().all(|tree| tree.fits(model.features.len(), model.provers.len()));
-            ensure!(fits && !model.trees.0.is_empty(), "it needs a tree, tests of its features only, and in each leaf a cost for each prover");
+            ensure!(
+                fits && !model.trees.0.is_empty(),
+                "it needs a tree, tests of its features only, and in each leaf a cost for each prover"
+            );
             Ok(model)
         })
     }
@@ -175,7 +196,8 @@ impl Ranker {
     /// The column of an installed prover, or of another version of it.
     fn column(&self, prover: &Prover) -> Option<usize> {
         let find = |matches: &dyn Fn(&str) -> bool| self.provers.iter().position(|column| matches(&column.prover));
-        find(&|name| name == prover.name.to_string()).or_else(|| find(&|name| name.split(' ').next() == Some(&prover.name.name)))
+        find(&|name| name == prover.name.to_string())
+            .or_else(|| find(&|name| name.split(' ').next() == Some(&prover.name.name)))
     }
 
     /// The installed provers with their predicted costs, the cheapest first. An unknown one costs as much as a timeout.
@@ -189,11 +211,18 @@ impl Ranker {
     /// The paper's Algorithm 1. Provers get equal shares of a budget that is too short for all.
     pub fn prove(&self, lab: &mut Lab, root: usize) -> Result<Proof, Stop> {
         let (provers, mut goal) = (&lab.roster.provers, Goal::root(root));
-        let best = (0..provers.len()).rev().max_by_key(|&lane| self.column(provers[lane]).map(|column| self.provers[column].proved));
+        let best = (0..provers.len())
+            .rev()
+            .max_by_key(|&lane| self.column(provers[lane]).map(|column| self.provers[column].proved));
         let mut leaf = goal.in_turn(lab, best.as_slice(), PRESOLVING)?;
         if leaf.is_none() {
             let threshold = lab.site.settings.threshold.unwrap_or(f32::INFINITY);
-            let order: Vec<usize> = self.rank(lab, root)?.into_iter().filter(|ranked| ranked.1 <= threshold).map(|ranked| ranked.0).collect();
+            let order: Vec<usize> = self
+                .rank(lab, root)?
+                .into_iter()
+                .filter(|ranked| ranked.1 <= threshold)
+                .map(|ranked| ranked.0)
+                .collect();
             let seconds = SOLVING.min(0.95 * lab.left()? / order.len() as f32);
             leaf = goal.in_turn(lab, &order, seconds)?;
         }

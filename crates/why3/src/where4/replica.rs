@@ -24,7 +24,10 @@ type Try = (bool, f32);
 /// Runs solvers in order until one proves the goal.
 fn in_turn(sample: &Sample, solvers: &[usize]) -> Try {
     let tried = solvers.iter().position(|&solver| sample.answers[solver].is_valid());
-    (tried.is_some(), solvers[..tried.map_or(solvers.len(), |at| at + 1)].iter().map(|&solver| sample.answers[solver].seconds).sum())
+    (
+        tried.is_some(),
+        solvers[..tried.map_or(solvers.len(), |at| at + 1)].iter().map(|&solver| sample.answers[solver].seconds).sum(),
+    )
 }
 
 fn mean(values: impl Iterator<Item = f32>) -> f32 {
@@ -40,12 +43,17 @@ fn references(sample: &Sample, seed: u64) -> [(&'static str, Vec<Vec<usize>>); 3
         random.shuffle(&mut order);
         order
     });
-    [("Best", vec![best.clone()]), ("Random", shuffled.collect()), ("Worst", vec![best.iter().rev().copied().collect()])]
+    [
+        ("Best", vec![best.clone()]),
+        ("Random", shuffled.collect()),
+        ("Worst", vec![best.iter().rev().copied().collect()]),
+    ]
 }
 
 /// A row of Tables 1 and 3: how many files, theories and goals are proved, and the mean seconds for those.
 fn coverage(name: &str, goals: &[Goal], tries: &[Try]) -> String {
-    let levels: [fn(&Goal, &Goal) -> bool; 3] = [|a, b| a.file == b.file, |a, b| a.file == b.file && a.theory == b.theory, |_, _| false];
+    let levels: [fn(&Goal, &Goal) -> bool; 3] =
+        [|a, b| a.file == b.file, |a, b| a.file == b.file && a.theory == b.theory, |_, _| false];
     let paired: Vec<(&Goal, &Try)> = goals.iter().zip(tries).collect();
     let cells = levels.map(|together| {
         let proved = || paired.chunk_by(|a, b| together(a.0, b.0)).filter(|group| group.iter().all(|(_, one)| one.0));
@@ -76,7 +84,8 @@ fn quality(name: &str, goals: &[Goal], orders: &[Vec<Vec<usize>>], fit: Option<f
         order.iter().zip(best).map(|(&a, &b)| (costs[a] - costs[b]).abs()).sum()
     });
     let (time, gain) = (over(&|sample, order, _| in_turn(sample, order).1), over(&|_, order, best| ndcg(order, best)));
-    let (fit, shift) = (fit.map_or("-".to_owned(), |fit| format!("{fit:.2}")), over(&|_, order, best| displacement(order, best)));
+    let (fit, shift) =
+        (fit.map_or("-".to_owned(), |fit| format!("{fit:.2}")), over(&|_, order, best| displacement(order, best)));
     format!("| {name} | {time:.2} | {gain:.2} | {fit} | {shift:.2} | {error:.2} |\n")
 }
 
@@ -91,7 +100,8 @@ fn models(solvers: &[String], seed: u64) -> Vec<(&'static str, Model<'_>)> {
     };
     let other = |regressor: Regressor| -> Model<'_> {
         Box::new(move |known, asked| {
-            let (inputs, costs): (Vec<_>, Vec<_>) = known.iter().map(|sample| (sample.features.clone(), sample.costs(LIMIT))).unzip();
+            let (inputs, costs): (Vec<_>, Vec<_>) =
+                known.iter().map(|sample| (sample.features.clone(), sample.costs(LIMIT))).unzip();
             regressor.predict(&inputs, &costs, asked)
         })
     };
@@ -113,7 +123,8 @@ fn second_table(solvers: &[String], goals: &[Goal], seed: u64) -> Result<String>
     let mut table = format!("Table 2\n\n| | Time | nDCG | R² | MAE | Regression error |\n|{}\n", " --- |".repeat(6));
     let all: Vec<_> = goals.iter().map(|goal| references(&goal.sample, seed)).collect();
     for which in 0..3 {
-        table += &quality(all[0][which].0, goals, &all.iter().map(|three| three[which].1.clone()).collect::<Vec<_>>(), None);
+        table +=
+            &quality(all[0][which].0, goals, &all.iter().map(|three| three[which].1.clone()).collect::<Vec<_>>(), None);
     }
     let mut folds: Vec<usize> = (0..goals.len()).map(|at| at % FOLDS).collect();
     fastrand::Rng::with_seed(seed).shuffle(&mut folds);
@@ -133,22 +144,30 @@ fn second_table(solvers: &[String], goals: &[Goal], seed: u64) -> Result<String>
 }
 
 /// Algorithm 1 on recorded answers.
-fn where4(ranker: &Ranker, sample: &Sample, threshold: f32) -> Try {
-    let first = sample.answers[(0..ranker.provers.len()).max_by_key(|&solver| ranker.provers[solver].proved).unwrap_or(0)];
+fn where4(ranker: &Ranker, presolver: usize, sample: &Sample, threshold: f32) -> Try {
+    let first = sample.answers[presolver];
     if first.is_valid() && first.seconds <= PRESOLVING {
         return (true, first.seconds);
     }
     let costs = ranker.predict(&sample.features);
-    let (proved, seconds) = in_turn(sample, &order(&costs).into_iter().filter(|&solver| costs[solver] <= threshold).collect::<Vec<_>>());
+    let (proved, seconds) =
+        in_turn(sample, &order(&costs).into_iter().filter(|&solver| costs[solver] <= threshold).collect::<Vec<_>>());
     (proved, first.seconds.min(PRESOLVING) + seconds)
 }
 
 /// The scheduler's mean seconds for a proof, when each training file is scheduled by a model that has not seen it.
 fn validation(goals: &[Goal], seed: u64) -> f32 {
     let files: Vec<&[Goal]> = goals.chunk_by(|a, b| a.file == b.file).collect();
-    let part = |fold, held| files.iter().enumerate().filter(|(at, _)| (at % FOLDS == fold) == held).flat_map(|(_, file)| *file).collect::<Vec<_>>();
+    let part = |fold, held| {
+        files
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| (at % FOLDS == fold) == held)
+            .flat_map(|(_, file)| *file)
+            .collect::<Vec<_>>()
+    };
     mean((0..FOLDS).flat_map(|fold| {
-        let seconds = Scheduler::fit(&part(fold, false), true, seed).seconds(&part(fold, true));
+        let seconds = Scheduler::fit(&part(fold, false), seed).seconds(&part(fold, true), true);
         part(fold, true).into_iter().zip(seconds).filter(|(goal, _)| goal.is_provable()).map(|(_, seconds)| seconds)
     }))
 }
@@ -160,23 +179,33 @@ pub fn tables(folder: &Path, seed: u64, validate: bool) -> Result<String> {
     if validate {
         return Ok(format!("{:.3} s for a proof\n", validation(&training, seed)));
     }
-    let [(_, all), (_, test)] = [data::read(&folder.join("whygoal_stats.csv"))?, data::read(&folder.join("whygoal_test.csv"))?];
+    let [(_, all), (_, test)] =
+        [data::read(&folder.join("whygoal_stats.csv"))?, data::read(&folder.join("whygoal_test.csv"))?];
     let best = all.iter().map(|goal| in_turn(&goal.sample, &order(&goal.sample.costs(LIMIT)))).collect();
     let mut text = coverage_table("Table 1", &solvers, &all, &[("Choose single".to_owned(), best)]);
     text += &second_table(&solvers, &training, seed)?;
 
-    let mut rows = Vec::new();
-    let ranker = Ranker::fit(&solvers, &training.iter().map(|goal| goal.sample.clone()).collect::<Vec<_>>(), LIMIT, PLAIN, seed);
+    // The paper takes the pre-solver from Table 1.
+    let proofs = |&solver: &usize| all.iter().filter(|goal| goal.sample.answers[solver].is_valid()).count();
+    let (presolver, mut rows) = ((0..solvers.len()).max_by_key(proofs).unwrap_or(0), Vec::new());
+    let ranker =
+        Ranker::fit(&solvers, &training.iter().map(|goal| goal.sample.clone()).collect::<Vec<_>>(), LIMIT, PLAIN, seed);
+    let scheduler = Scheduler::fit(&training.iter().collect::<Vec<_>>(), seed);
     for (name, siblings) in [("proofmend's scheduler", true), ("The same without siblings", false)] {
-        let seconds = Scheduler::fit(&training.iter().collect::<Vec<_>>(), siblings, seed).seconds(&test.iter().collect::<Vec<_>>());
+        let seconds = scheduler.seconds(&test.iter().collect::<Vec<_>>(), siblings);
         rows.push((name.to_owned(), test.iter().map(Goal::is_provable).zip(seconds).collect()));
     }
-    for (name, threshold) in [("Where4".to_owned(), f32::INFINITY), (format!("Where4, threshold {THRESHOLD}"), THRESHOLD)] {
-        rows.push((name, test.iter().map(|goal| where4(&ranker, &goal.sample, threshold)).collect()));
+    for (name, threshold) in
+        [("Where4".to_owned(), f32::INFINITY), (format!("Where4, threshold {THRESHOLD}"), THRESHOLD)]
+    {
+        rows.push((name, test.iter().map(|goal| where4(&ranker, presolver, &goal.sample, threshold)).collect()));
     }
     let orders: Vec<_> = test.iter().map(|goal| references(&goal.sample, seed)).collect();
     for which in 0..3 {
-        let seconds = test.iter().zip(&orders).map(|(goal, three)| mean(three[which].1.iter().map(|order| in_turn(&goal.sample, order).1)));
+        let seconds = test
+            .iter()
+            .zip(&orders)
+            .map(|(goal, three)| mean(three[which].1.iter().map(|order| in_turn(&goal.sample, order).1)));
         rows.push((orders[0][which].0.to_owned(), test.iter().map(Goal::is_provable).zip(seconds).collect()));
     }
     write!(text, "{}", coverage_table("Table 3", &solvers, &test, &rows))?;
