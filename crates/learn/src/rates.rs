@@ -7,18 +7,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::tree::{Binned, Grower, Tree};
 
-const DEPTH: usize = 5;
+const DEPTH: usize = 4;
 const STEP: f32 = 0.08;
 /// The most trees of one fit.
 const TREES: usize = 400;
 /// Fitting ends after this many trees that do not help on the held-out groups.
-const PATIENCE: usize = 20;
+const PATIENCE: usize = 30;
 /// One group in this many is held out.
 const FOLDS: u64 = 5;
-/// Each tree sees this share of the features.
+/// Each tree sees this share of the groups, and this share of the features.
+const GROUP_SHARE: f32 = 0.6;
 const FEATURE_SHARE: f32 = 0.4;
 /// A leaf needs about this many expected successes to count in full.
-const SHRINKAGE: f64 = 12.0;
+const SHRINKAGE: f64 = 4.0;
 
 /// Some seconds spent on one action.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -52,13 +53,13 @@ impl Rates {
 
     /// This model with as many more trees as help on held-out groups, and the loss there before and after each.
     pub fn extended(&self, seen: &[Observation], seed: u64) -> (Self, Vec<f32>) {
-        let table = Binned::new(&seen.iter().map(|one| one.features.as_slice()).collect::<Vec<_>>());
-        let all: Vec<u32> = (0..seen.len() as u32).collect();
-        let (held, kept): (Vec<u32>, Vec<u32>) = all.iter().partition(|&&row| seen[row as usize].group % FOLDS == 0);
+        let table = binned(seen);
+        let (held, kept): (Vec<u32>, Vec<u32>) =
+            (0..seen.len() as u32).partition(|&row| seen[row as usize].group.is_multiple_of(FOLDS));
         if held.is_empty() || kept.is_empty() {
             return (self.clone(), Vec::new());
         }
-        let start: Vec<f32> = seen.iter().map(|one| self.predict(&one.features, one.prior) * one.seconds).collect();
+        let mut expected = self.expected(seen);
         let loss = |expected: &[f32]| {
             let of = |&row: &u32| {
                 let expected = expected[row as usize];
@@ -67,25 +68,37 @@ impl Rates {
             held.iter().map(of).sum::<f32>() / held.len() as f32
         };
         let mut random = fastrand::Rng::with_seed(seed);
-        let (mut expected, mut losses, mut count) = (start.clone(), vec![loss(&start)], 0);
-        while knob("COUNT", 0.0) == 0.0 && losses.len() <= TREES.min(count + PATIENCE) {
+        let (mut losses, mut count) = (vec![loss(&expected)], 0);
+        while losses.len() <= TREES.min(count + PATIENCE) {
             boost(&table, seen, &kept, &mut expected, &mut random);
             losses.push(loss(&expected));
             if losses[losses.len() - 1] < losses[count] {
                 count = losses.len() - 1;
             }
         }
-        if knob("COUNT", 0.0) > 0.0 {
-            count = knob("COUNT", 0.0) as usize;
-        }
-        if knob("SAY", 0.0) > 0.0 {
-            eprint!("{count}/{} ", seen.len());
-        }
         losses.truncate(count + 1);
-        let (mut model, mut expected) = (self.clone(), start);
-        model.0.extend((0..count).map(|_| boost(&table, seen, &all, &mut expected, &mut random)));
-        (model, losses)
+        (self.with_trees(&table, seen, count, seed), losses)
     }
+
+    /// A model of so many trees, where there is too little data to hold some out.
+    pub fn fit(seen: &[Observation], trees: usize, seed: u64) -> Self {
+        Self::default().with_trees(&binned(seen), seen, trees, seed)
+    }
+
+    fn expected(&self, seen: &[Observation]) -> Vec<f32> {
+        seen.iter().map(|one| self.predict(&one.features, one.prior) * one.seconds).collect()
+    }
+
+    fn with_trees(&self, table: &Binned, seen: &[Observation], count: usize, seed: u64) -> Self {
+        let (all, mut random) = (Vec::from_iter(0..seen.len() as u32), fastrand::Rng::with_seed(seed));
+        let (mut model, mut expected) = (self.clone(), self.expected(seen));
+        model.0.extend((0..count).map(|_| boost(table, seen, &all, &mut expected, &mut random)));
+        model
+    }
+}
+
+fn binned(seen: &[Observation]) -> Binned {
+    Binned::new(&seen.iter().map(|one| one.features.as_slice()).collect::<Vec<_>>())
 }
 
 /// One Newton step on `rows`, which brings every observation's expected successes up to date.
@@ -93,27 +106,17 @@ fn boost(table: &Binned, seen: &[Observation], rows: &[u32], expected: &mut [f32
     let gradient = |(one, &expected): (&Observation, &f32)| [expected, f32::from(one.success) - expected];
     let targets: Vec<f32> = seen.iter().zip(&*expected).flat_map(gradient).collect();
     let features: Vec<usize> = (0..table.features()).filter(|_| random.f32() < FEATURE_SHARE).collect();
-    let grower = Grower {
-        table,
-        targets: &targets,
-        outputs: 1,
-        features: &features,
-        least_rows: 20,
-        shrinkage: knob("SHRINK", SHRINKAGE as f32) as f64,
-    };
+    let grower =
+        Grower { table, targets: &targets, outputs: 1, features: &features, least_rows: 20, shrinkage: SHRINKAGE };
     let salt = random.u64(..);
-    let share = knob("BAG", 0.6);
+
     let rows: Vec<u32> = rows
         .iter()
         .copied()
-        .filter(|&row| fastrand::Rng::with_seed(seen[row as usize].group ^ salt).f32() < share)
+        .filter(|&row| fastrand::Rng::with_seed(seen[row as usize].group ^ salt).f32() < GROUP_SHARE)
         .collect();
-    let mut tree = grower.grow(&rows, knob("DEPTH", DEPTH as f32) as usize);
+    let mut tree = grower.grow(&rows, DEPTH);
     tree.map(&|value| STEP * value.clamp(-2.0, 2.0));
     seen.iter().zip(expected).for_each(|(one, expected)| *expected *= tree.predict(&one.features)[0].exp());
     tree
-}
-
-fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
 }

@@ -55,10 +55,13 @@ impl<'l> Inputs<'l> {
     }
 }
 
-/// Hidden entries belong to other tools, and build folders hold copies of the sources.
+/// Hidden entries belong to other tools, build folders hold copies of the sources, and the Coq scripts
+/// in the folder of a Why3 file's session are Why3's.
 fn skipped(entry: &DirEntry) -> bool {
-    let name = entry.file_name();
-    name.as_encoded_bytes().starts_with(b".") || name == "_build" || name == "_opam"
+    let (name, path) = (entry.file_name(), entry.path());
+    let has_source = || ["mlw", "why", "coma"].iter().any(|ending| path.with_extension(ending).is_file());
+    let is_session = entry.file_type().is_dir() && path.join("why3session.xml").is_file() && has_source();
+    name.as_encoded_bytes().starts_with(b".") || name == "_build" || name == "_opam" || is_session
 }
 
 fn language_of(path: &Path, languages: &[&dyn Language]) -> Option<usize> {

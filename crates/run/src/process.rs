@@ -77,7 +77,8 @@ impl Process {
     /// Starts `command` in a new process group, with at most `memory` bytes of data.
     pub fn spawn(command: &mut Command, memory: u64) -> io::Result<Self> {
         let mut guard = Command::new("/bin/sh")
-            .args(["-c", "read _; kill -s KILL 0"])
+            // The kernel hangs up on a group with a suspended member when this program ends.
+            .args(["-c", "trap '' HUP; read _; kill -s KILL 0"])
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null())

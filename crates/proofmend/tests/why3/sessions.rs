@@ -102,3 +102,14 @@ fn a_damaged_session_is_named_and_kept() {
     assert_has(report.text("", "stop"), &["cannot use the session a/why3session.xml"]);
     assert_eq!((report.code, folder.read(SESSION).as_str()), (2, "<why3session><<<<<<< HEAD"));
 }
+
+#[test]
+fn a_command_of_the_shell_is_no_transformation() {
+    let names = ["D0", "Save", "Exit", "Focus", "s", "goto", "replay", "clean", "sync", "search", "split_vc"];
+    let folder = Folder::new(&[("a.mlw", &module(&names.map(|name| format!("goal g{name}: 1 = 2\n")).concat()))]);
+    let claim =
+        |name| format!(r#"<goal name="g{name}" proved="true"><transf name="{name}" proved="true"></transf></goal>"#);
+    session(&folder, &names.map(claim).concat());
+    let report = folder.run("prove a.mlw --timeout 0.5");
+    assert_eq!(report.lines.iter().filter(|line| line["status"] == "unproved").count(), names.len(), "{report}");
+}

@@ -29,8 +29,8 @@ const PRINTING: f32 = 0.015;
 /// In practice, each cost is off by a factor whose logarithm is up to this.
 const STRAYING: f32 = 1.3;
 
-/// In practice, transformations other than the split seem this many times likelier, since they are seldom seen otherwise.
-const CURIOSITY: f32 = 3.0;
+/// The most subgoals of a split beside which other transformations of a program's goal are tried.
+const FEW_PARTS: usize = 5;
 
 fn one_hot(count: usize, chosen: usize) -> impl Iterator<Item = f32> {
     (0..count).map(move |at| f32::from(at == chosen))
@@ -126,10 +126,14 @@ impl Explorer<'_, '_> {
         self.observation(all, prior - failures - 0.3 * self.detours(node).count() as f32)
     }
 
+    /// How often a sort of step was applied in this file, and how often it led to a proof.
+    fn record(&self, sort: Sort) -> [f32; 2] {
+        if self.setup.siblings { self.memory.lock().unwrap().steps[sort as usize] } else { [0.0; 2] }
+    }
+
     pub(super) fn describe_step(&self, node: &Node, candidate: &Candidate) -> Observation {
         let (sort, mut all) = (candidate.sort, self.describe(node));
-        let [tried, proofs] =
-            if self.setup.siblings { self.memory.lock().unwrap().steps[sort as usize] } else { [0.0; 2] };
+        let [tried, proofs] = self.record(sort);
         let alike = node.edges.iter().filter(|&&edge| self.tree.edges[edge].sort == sort).count() as f32;
         all.extend(one_hot(Sort::COUNT, sort as usize).chain([
             candidate.variant as f32,
@@ -183,10 +187,29 @@ impl Explorer<'_, '_> {
         node.portfolio.rank(rate, setup)
     }
 
-    /// The expected seconds for a proof that starts with a candidate.
+    /// The expected seconds for a proof that starts with a candidate. A program's goal is split before
+    /// all else, and if it has many parts, only they are transformed: the rest would be proved twice.
     pub(super) fn step_cost(&self, node: &Node, candidate: &Candidate) -> f32 {
         let choice = 64 + 16 * candidate.sort as usize + candidate.variant;
-        let curiosity = if self.practice.is_some() && candidate.sort != Sort::Split { CURIOSITY } else { 1.0 };
-        self.straying(node, choice) / curiosity / self.rate(&self.model.steps, &self.describe_step(node, candidate))
+        let (seen, straying) = (self.describe_step(node, candidate), self.straying(node, choice));
+        let rate = self.rate(&self.model.steps, &seen);
+        if candidate.sort == Sort::Split {
+            return straying / (knob("SPLIT", 2.0) * rate);
+        }
+        let [tried, proofs] = self.record(candidate.sort);
+        let doubt = knob("DEEP", 2.5).powi(self.detours(node).count() as i32)
+            * ((2.0 + tried) / (2.0 + 6.0 * proofs)).max(0.25).powf(knob("TALLY", 0.5));
+        let cost = straying * doubt / (knob("OPT", 4.0) * (rate + knob("FLOOR", 0.4) * seen.prior.exp()));
+        let split = node.edges.iter().map(|&edge| &self.tree.edges[edge]).find(|edge| edge.sort == Sort::Split);
+        match split.map(|edge| edge.subgoals.as_ref().map_or(0, Vec::len)) {
+            _ if !self.is_condition => cost,
+            None => cost.max(1.5 * self.step_cost(node, &Candidate::split())),
+            Some(..=FEW_PARTS) => cost,
+            Some(_) => f32::INFINITY,
+        }
     }
+}
+
+pub fn knob(name: &str, default: f32) -> f32 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
 }

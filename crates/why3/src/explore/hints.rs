@@ -30,6 +30,14 @@ impl Explorer<'_, '_> {
         found
     }
 
+    /// The driver that most of these subgoals need first. Printing them all at once is far cheaper than one by one.
+    fn usual_driver(&self, subgoals: &[Hint]) -> Option<usize> {
+        let first = |hint| self.stand_ins(hint).first().map(|&(lane, _)| self.lab.roster.driver_of[lane]);
+        let wanted: Vec<usize> = subgoals.iter().filter_map(first).collect();
+        (0..self.lab.roster.drivers.len())
+            .find(|driver| 2 * wanted.iter().filter(|&other| other == driver).count() > subgoals.len())
+    }
+
     /// The time that the old proofs once took comes on top of the budget.
     pub(super) fn follow(&mut self, hint: &Hint) -> Result<(), Stop> {
         self.lab.limit += ALLOWANCE[0] * hint.seconds();
@@ -48,14 +56,20 @@ impl Explorer<'_, '_> {
                 if let Some((step, below)) = hint.step.as_ref().filter(|_| !self.tree.nodes[node].solved) {
                     let edge = self.tree.branch(node, (Sort::Given, 0), vec![step.clone()], None);
                     let (place, command) = self.tree.target(edge);
-                    requests.push(Request { place, command: Some((command, usize::MAX)), ..Request::default() });
-                    edges.push((edge, below));
+                    let drivers = Vec::from_iter(self.usual_driver(below));
+                    requests.push(Request {
+                        place,
+                        command: Some((command, usize::MAX)),
+                        drivers: drivers.clone(),
+                        sight: None,
+                    });
+                    edges.push((edge, below, drivers));
                 }
             }
             let replies = if edges.is_empty() { Vec::new() } else { self.lab.ask(requests)? };
-            for ((edge, below), subgoals) in edges.into_iter().zip(replies) {
+            for ((edge, below, drivers), subgoals) in edges.into_iter().zip(replies) {
                 if let Ok(subgoals) = subgoals {
-                    level.extend(self.tree.grow(edge, &[], subgoals).into_iter().zip(below));
+                    level.extend(self.tree.grow(edge, &drivers, subgoals).into_iter().zip(below));
                     self.settle(Some(edge));
                 }
             }
@@ -73,7 +87,9 @@ impl Explorer<'_, '_> {
             };
             let slices: Vec<(usize, Slice)> = open.filter_map(slice).collect();
             let driver = |&(node, slice): &(usize, Slice)| (node, vec![self.lab.roster.driver_of[slice.lane]]);
-            self.fetch(slices.iter().map(driver).collect(), false)?;
+            let is_missing =
+                |(node, drivers): &(usize, Vec<usize>)| self.tree.nodes[*node].unprinted().contains(&drivers[0]);
+            self.fetch(slices.iter().map(driver).filter(is_missing).collect(), false)?;
             for wave in slices.chunks(2 * self.lab.cores()) {
                 self.run_slices(wave, false)?;
             }

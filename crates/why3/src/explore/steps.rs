@@ -26,7 +26,8 @@ impl Explorer<'_, '_> {
             _ if matches!(above.first(), Some(Sort::KeepFacts | Sort::DropFacts)) => false,
             Sort::Split => true,
             _ if !self.setup.transformations || above.len() >= MOST_DETOURS => false,
-            Sort::InlineAll | Sort::Rephrase | Sort::SplitAll | Sort::IntegerInduction => !was(&[candidate.sort]),
+            Sort::InlineAll | Sort::Rephrase | Sort::SplitAll => !was(&[candidate.sort]),
+            sort if Sort::INDUCTIONS.contains(&sort) => !was(&Sort::INDUCTIONS),
             _ => true,
         };
         node.view.iter().flat_map(|view| &view.candidates).filter(allowed).cloned().collect()

@@ -49,6 +49,8 @@ pub enum Sort {
 
 impl Sort {
     pub const COUNT: usize = Self::Given as usize + 1;
+    pub const INDUCTIONS: [Self; 4] =
+        [Self::TypeInduction, Self::InductionOnVariable, Self::PredicateInduction, Self::IntegerInduction];
 }
 
 /// What a candidate does.
@@ -66,6 +68,12 @@ pub struct Candidate {
     /// Tells the candidates of a sort apart. The likelier ones have low numbers.
     pub variant: usize,
     pub plan: Plan,
+}
+
+impl Candidate {
+    pub fn split() -> Self {
+        Self { sort: Sort::Split, variant: 0, plan: Plan::Steps(vec![Step::new("split_vc", &[])]) }
+    }
 }
 
 pub fn may_be_algebraic(sequent: &Sequent, of_type: &str) -> bool {
@@ -272,13 +280,15 @@ impl<'t> Proposer<'_, 't> {
         let mut instances = Vec::new();
         for fact in general().take(6).filter(|fact| fact.formula.binders[0].1 == "int") {
             let is_variable = |term: &Term| term.kind == Kind::Variable && term.head == fact.formula.binders[0].0;
-            // An index with arithmetic in it is solved for the variable.
+            // An index with arithmetic in it is solved for the variable. Inlining may have removed subtraction.
             let solved = |index: &Term, known: &str| match (index.operator(), &index.arguments[..]) {
                 ("+", [x, offset] | [offset, x]) if is_variable(x) && is_closed(offset) => {
-                    Some(format!("{known} - {}", offset.text))
+                    Some(format!("{known} + (- {})", offset.text))
                 }
                 ("-", [x, offset]) if is_variable(x) && is_closed(offset) => Some(format!("{known} + {}", offset.text)),
-                ("-", [offset, x]) if is_variable(x) && is_closed(offset) => Some(format!("{} - {known}", offset.text)),
+                ("-", [offset, x]) if is_variable(x) && is_closed(offset) => {
+                    Some(format!("{} + (- {known})", offset.text))
+                }
                 _ => None,
             };
             let known = indices(goal).filter(|index| is_closed(index)).take(2);
@@ -306,7 +316,7 @@ impl<'t> Proposer<'_, 't> {
 
 /// The candidates for a goal. One that could not be parsed can still be split.
 pub fn propose(sequent: Option<&Sequent>) -> Vec<Candidate> {
-    let split = Candidate { sort: Sort::Split, variant: 0, plan: Plan::Steps(vec![Step::new("split_vc", &[])]) };
+    let split = Candidate::split();
     let Some(sequent) = sequent else { return vec![split] };
     let (goal, mut proposer) = (&sequent.goal, Proposer { sequent, found: vec![split] });
     let opens = matches!(goal.kind, Kind::Forall | Kind::Implies | Kind::Let);
@@ -330,6 +340,13 @@ pub fn propose(sequent: Option<&Sequent>) -> Vec<Candidate> {
         }
         proposer.instances();
         proposer.plain(Sort::InlineAll, "inline_all", applies || !sequent.definitions.is_empty());
+        if proposer.nearby().skip(1).any(|fact| sequent.definition(fact.head).is_some()) {
+            proposer.offer(
+                Sort::InlineAll,
+                1,
+                vec![Step::new("inline_all", &[]), Step::new("split_premise_right", &[])],
+            );
+        }
         proposer.cases();
         let sieves =
             [(6, 0), (12, 0), (2, 0), (20, 0), (4, 1), (9, 2)].map(|(keep, seed)| Sieve { keep, seed, locally: false });

@@ -118,7 +118,7 @@ impl Element {
         if self.children.is_empty() && !is_block {
             return text.push_str("/>");
         }
-        text.push('>');
+        text.push_str(if self.tag == "transf" && self.get("arg1").is_empty() { " >" } else { ">" });
         let inner = indent + usize::from(["theory", "transf"].contains(&self.tag.as_str()));
         for (number, child) in self.children.iter().enumerate() {
             if is_block && (child.tag != "path" || number == 0) {

@@ -21,6 +21,9 @@ use crate::session::Element;
 /// Listing this many nodes costs about as much as a new shell.
 const LISTING_LIMIT: usize = 400_000;
 
+/// Why3 forgets no task, so a shell of more bytes is replaced. Both limits grow for a file that keeps reaching them.
+const MEMORY_LIMIT: u64 = 200 << 20;
+
 /// A top-level goal.
 #[derive(Debug, Clone)]
 pub struct Root {
@@ -75,6 +78,16 @@ pub type Reply = Result<Vec<Shown>, String>;
 
 /// Requests, and where their replies go with the CPU seconds that they took.
 pub type Order = (Vec<Request>, mpsc::Sender<(Vec<Reply>, f32)>);
+
+/// A session may name anything as a transformation, but the shell's own commands must not be run for it.
+fn is_transformation(command: &str) -> bool {
+    let name = command.split(' ').next().unwrap_or_default();
+    let is_plain = name.len() > 2 && name.starts_with(|c: char| c.is_ascii_lowercase());
+    is_plain
+        && !["goto", "edit", "replay", "bisect", "clean", "mark"].contains(&name)
+        && command.len() <= MAX_COMMAND
+        && !command.contains('\n')
+}
 
 /// The shell's owner.
 pub struct Desk<'a> {
@@ -147,7 +160,10 @@ impl<'a> Desk<'a> {
     pub fn serve(&mut self, orders: mpsc::Receiver<Order>) {
         while let Ok(first) = orders.recv() {
             let batch: Vec<Order> = [first].into_iter().chain(orders.try_iter()).collect();
-            if self.shell.as_ref().is_some_and(|shell| shell.listed > LISTING_LIMIT << self.restarts.min(16)) {
+            let patience = 1 + self.restarts as usize / 2;
+            if self.shell.as_ref().is_some_and(|shell| {
+                shell.listed > LISTING_LIMIT * patience || shell.memory() > MEMORY_LIMIT * patience as u64
+            }) {
                 self.retire();
             }
             self.fill(&batch);
@@ -201,14 +217,16 @@ impl<'a> Desk<'a> {
             let shell = self.shell.as_mut().expect("a shell runs");
             let newest = |shell: &Shell, goal: &Id| shell.heard.children.get(goal).and_then(|all| all.last().copied());
             let before: Vec<Option<Id>> = missing.keys().map(|goal| newest(shell, goal)).collect();
-            let sendable =
-                missing.iter().filter(|(_, command)| command.len() <= MAX_COMMAND && !command.contains('\n'));
+            let sendable = missing.iter().filter(|(_, command)| is_transformation(command));
             shell.exchange(
                 &sendable.map(|(goal, command)| (*goal, vec![command.to_string()])).collect::<Vec<_>>(),
                 true,
             )?;
             for ((goal, command), before) in missing.into_iter().zip(before) {
-                self.applied.insert((goal, command), newest(shell, &goal).filter(|&node| Some(node) != before));
+                // A new node without subgoals closes the goal only if Why3 says so.
+                let is_step = |node: &Id| shell.heard.children.contains_key(node) || shell.heard.proved.contains(node);
+                self.applied
+                    .insert((goal, command), newest(shell, &goal).filter(|&node| Some(node) != before).filter(is_step));
             }
         }
     }

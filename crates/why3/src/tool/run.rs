@@ -30,8 +30,10 @@ impl Task {
     pub fn new(path: PathBuf) -> std::io::Result<Self> {
         let text = fs::read(&path)?;
         // Comments say where each declaration stands, which changes with every edit above it.
-        let is_place =
-            |line: &&[u8]| line.starts_with(b";; File \"") || line.trim_ascii_start().starts_with(b"(* File \"");
+        let is_place = |line: &&[u8]| {
+            let comment = line.trim_ascii().strip_prefix(b"(* File \"").and_then(|rest| rest.strip_suffix(b"*)"));
+            line.starts_with(b";; File \"") || comment.is_some_and(|inside| !inside.contains(&b'*'))
+        };
         let lines: Vec<&[u8]> = text.split(|&byte| byte == b'\n').filter(|line| !is_place(line)).collect();
         Ok(Self { key: Key::of_bytes(&lines.join(&b'\n')), bytes: text.len(), path })
     }

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use proofmend_run::{Deadline, Process};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::conf::Section;
 use super::workspace::Workspace;
@@ -43,6 +43,8 @@ pub struct Heard {
     pub explanations: FxHashMap<Id, String>,
     /// The file names of tasks, by goal and driver.
     pub tasks: FxHashMap<(Id, usize), String>,
+    /// The nodes that Why3 holds proved.
+    pub proved: FxHashSet<Id>,
     /// How many nodes there are.
     pub nodes: usize,
     parents: FxHashMap<Id, Id>,
@@ -107,6 +109,7 @@ impl Heard {
             (self.shown, self.unshown) = (self.nodes, false);
         } else if let Some(news) = event.strip_prefix("[notification]<shell_proto>") {
             self.unshown |= !news.starts_with("info Unknown command");
+            self.proved.extend(number_after(news, "node change ").filter(|_| news.ends_with(": proved=true")));
             self.loaded |= news.starts_with("info Session initialized successfully");
             if let (Some(id), Some(parent)) = (number_after(news, "new node = "), number_after(news, "parent = ")) {
                 self.children.entry(parent).or_default().push(id);
@@ -183,6 +186,11 @@ impl Shell {
     /// The CPU seconds that it has used.
     pub fn cpu(&mut self) -> f32 {
         self.process.quick_cpu().as_secs_f32()
+    }
+
+    /// The bytes that it holds.
+    pub fn memory(&self) -> u64 {
+        self.process.memory()
     }
 
     fn wait(&mut self, done: impl Fn(&Heard) -> bool) -> Result<()> {

@@ -9,14 +9,15 @@ use proofmend_learn::regress::Regressor;
 
 use super::data::{self, Goal, LIMIT};
 use super::simulate::Scheduler;
-use super::{PRESOLVING, Ranker, Sample, TREES, Variant};
+use super::{PRESOLVING, Ranker, Sample, TREES, UNIT, Variant};
 
 const FOLDS: usize = 4;
-/// The paper's example of a cost threshold.
-const THRESHOLD: f32 = 7.0;
+/// The paper's example of a threshold: 7 units of discretised cost.
+const THRESHOLD: f32 = 7.0 * UNIT * LIMIT;
 /// The Random reference is the mean of so many orders.
 const SHUFFLES: usize = 500;
-const PLAIN: Variant = Variant { discretised: false, weighted: false };
+/// The forest of the paper's tool.
+const CHOSEN: Variant = Variant { discretised: true, weighted: false };
 
 /// Whether a goal was proved, and in how many seconds.
 type Try = (bool, f32);
@@ -188,8 +189,13 @@ pub fn tables(folder: &Path, seed: u64, validate: bool) -> Result<String> {
     // The paper takes the pre-solver from Table 1.
     let proofs = |&solver: &usize| all.iter().filter(|goal| goal.sample.answers[solver].is_valid()).count();
     let (presolver, mut rows) = ((0..solvers.len()).max_by_key(proofs).unwrap_or(0), Vec::new());
-    let ranker =
-        Ranker::fit(&solvers, &training.iter().map(|goal| goal.sample.clone()).collect::<Vec<_>>(), LIMIT, PLAIN, seed);
+    let ranker = Ranker::fit(
+        &solvers,
+        &training.iter().map(|goal| goal.sample.clone()).collect::<Vec<_>>(),
+        LIMIT,
+        CHOSEN,
+        seed,
+    );
     let scheduler = Scheduler::fit(&training.iter().collect::<Vec<_>>(), seed);
     for (name, siblings) in [("proofmend's scheduler", true), ("The same without siblings", false)] {
         let seconds = scheduler.seconds(&test.iter().collect::<Vec<_>>(), siblings);
