@@ -15,7 +15,7 @@ use crate::tool::workspace::Workspace;
 /// The most CPU seconds for finding the places of subgoals.
 const PATIENCE: f32 = 2.5;
 /// Counterexamples may take this share of the time left, and no more than this many seconds.
-const ALLOWANCE: (f32, f32) = (0.25, 2.5);
+const ALLOWANCE: (f32, f32) = (0.15, 2.5);
 /// The most subgoals that a counterexample is looked for.
 const SUSPECTS: usize = 3;
 /// The most lines of a run that are shown.

@@ -197,25 +197,7 @@ impl School<'_> {
                             .practising(practice);
                     match explorer.run(None, None).0 {
                         Some(Stop::Interrupted) => Err(Stop::Interrupted),
-                        stop => {
-                            if std::env::var_os("TRACE").is_some() {
-                                eprintln!(
-                                    "TRACE {pass} {} {} {:.2} {stop:?} {}",
-                                    file.workspace.source.path.display(),
-                                    file.obligations[root].name,
-                                    explorer.spent(),
-                                    explorer
-                                        .proof()
-                                        .lines()
-                                        .iter()
-                                        .filter(|l| !l.ends_with(" s)"))
-                                        .map(|l| l.trim())
-                                        .collect::<Vec<_>>()
-                                        .join(" | ")
-                                );
-                            }
-                            Ok(explorer.experience())
-                        }
+                        _ => Ok(explorer.experience()),
                     }
                 },
                 |source, root, lesson: Experience| {

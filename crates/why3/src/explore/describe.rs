@@ -32,6 +32,17 @@ const STRAYING: f32 = 1.3;
 /// The most subgoals of a split beside which other transformations of a program's goal are tried.
 const FEW_PARTS: usize = 5;
 
+/// Tuned: whatever the model says, each doubling of the best prover's time is given this chance on a goal
+/// that only splits have led to, and this chance once that goal is split too. So a goal that plain
+/// strategies prove is not lost among detours.
+const HEDGE: [f32; 2] = [0.1, 0.05];
+/// Tuned: a split, and any other step, pays off this many times faster at its start than over its whole horizon.
+const OPTIMISM: [f32; 2] = [2.0, 4.0];
+/// This share of a step's prior rate is added to the learned one, so that steps seldom seen still get their turn.
+const PRIOR_SHARE: f32 = 0.4;
+/// Each detour above a goal makes another this many times costlier.
+const DETOUR_COST: f32 = 2.5;
+
 fn one_hot(count: usize, chosen: usize) -> impl Iterator<Item = f32> {
     (0..count).map(move |at| f32::from(at == chosen))
 }
@@ -176,8 +187,21 @@ impl Explorer<'_, '_> {
     /// Each prover's next slice with its expected seconds for a proof, the best first.
     pub(super) fn rank(&self, node: &Node) -> Vec<(Slice, f32)> {
         let goal = self.describe(node);
+        let is_detour = self.detours(node).next().is_some();
+        let is_split = node
+            .edges
+            .iter()
+            .any(|&edge| self.tree.edges[edge].sort == Sort::Split && self.tree.edges[edge].subgoals.is_some());
+        let hedge = if is_detour { 0.0 } else { HEDGE[usize::from(is_split)] };
         let rate = |slice: Slice| {
-            self.rate(&self.model.slices, &self.describe_slice(node, &goal, slice)) / self.straying(node, slice.lane)
+            let learned = self.rate(&self.model.slices, &self.describe_slice(node, &goal, slice));
+            // Alt-Ergo's tasks are also the cheapest to print, which the rates do not count.
+            let (weight, share) = match self.lab.roster.provers[slice.lane].family {
+                Family::AltErgo => (1.5, 1.0),
+                Family::Other => (1.0, 0.05),
+                _ => (1.0, 0.4),
+            };
+            (weight * learned + share * hedge / slice.until.max(0.25)) / self.straying(node, slice.lane)
         };
         let setup = |lane: usize| match (&node.tasks[self.lab.roster.driver_of[lane]], &node.runs[lane]) {
             (Printed::NotYet, _) => PRINTING,
@@ -194,12 +218,12 @@ impl Explorer<'_, '_> {
         let (seen, straying) = (self.describe_step(node, candidate), self.straying(node, choice));
         let rate = self.rate(&self.model.steps, &seen);
         if candidate.sort == Sort::Split {
-            return straying / (knob("SPLIT", 2.0) * rate);
+            return straying / (OPTIMISM[0] * rate);
         }
         let [tried, proofs] = self.record(candidate.sort);
-        let doubt = knob("DEEP", 2.5).powi(self.detours(node).count() as i32)
-            * ((2.0 + tried) / (2.0 + 6.0 * proofs)).max(0.25).powf(knob("TALLY", 0.5));
-        let cost = straying * doubt / (knob("OPT", 4.0) * (rate + knob("FLOOR", 0.4) * seen.prior.exp()));
+        let doubt = DETOUR_COST.powi(self.detours(node).count() as i32)
+            * ((2.0 + tried) / (2.0 + 6.0 * proofs)).max(0.25).sqrt();
+        let cost = straying * doubt / (OPTIMISM[1] * (rate + PRIOR_SHARE * seen.prior.exp()));
         let split = node.edges.iter().map(|&edge| &self.tree.edges[edge]).find(|edge| edge.sort == Sort::Split);
         match split.map(|edge| edge.subgoals.as_ref().map_or(0, Vec::len)) {
             _ if !self.is_condition => cost,
@@ -208,8 +232,4 @@ impl Explorer<'_, '_> {
             Some(_) => f32::INFINITY,
         }
     }
-}
-
-pub fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
 }

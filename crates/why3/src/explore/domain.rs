@@ -65,7 +65,7 @@ impl Explorer<'_, '_> {
 
     /// What becomes of a move instead of being run, now that it costs `seconds`.
     fn put_off(&mut self, next: &Move<Action>, seconds: f32) -> Result<Option<Effect<Self>>, Stop> {
-        if seconds > super::describe::knob("HOPE", HOPELESS) * self.lab.left()? {
+        if seconds > HOPELESS * self.lab.left()? {
             self.gave_up = true;
             return Ok(Some(Effect::Failed));
         }

@@ -135,6 +135,10 @@ impl<'a, 'l> Explorer<'a, 'l> {
         let stop = loop {
             let end = graph.run(self);
             self.doubt_at = f32::INFINITY;
+            if matches!(end, Err(Pause::Doubt)) && !self.has_model() {
+                self.doubt_at = self.lab.spent() + DOUBT_SHARE * (self.lab.limit - self.lab.spent()).max(0.5);
+                continue;
+            }
             let doubtful = matches!(end, Ok(End::Exhausted) | Err(Pause::Doubt));
             let refuted = doubtful && refute.take().is_some_and(|refute| refute(self.lab, &self.tree.proof(0)));
             match end {
@@ -149,14 +153,26 @@ impl<'a, 'l> Explorer<'a, 'l> {
         (stop.filter(|_| !self.tree.nodes[0].solved), picture)
     }
 
+    /// Whether an SMT solver has given up on a goal that is still open. Only then is it likely to have a model.
+    fn has_model(&self) -> bool {
+        let is_live = |node: &&tree::Node| {
+            !node.solved && self.tree.upwards(node.from).all(|edge| !self.tree.nodes[self.tree.edges[edge].node].solved)
+        };
+        let mut goals = self.tree.nodes.iter().filter(is_live).filter(|node| self.detours(node).next().is_none());
+        goals.any(|node| {
+            node.portfolio
+                .lanes
+                .iter()
+                .zip(&self.lab.roster.provers)
+                .any(|(lane, prover)| lane.closed && prover.family.reads_smt())
+        })
+    }
+
     /// The proof, or the part of one that is worth keeping.
     pub fn proof(&self) -> Proof {
         self.tree.proof(0)
     }
 
-    pub fn spent(&self) -> f32 {
-        self.lab.spent()
-    }
     /// How many goals it has looked at.
     pub fn goals(&self) -> usize {
         self.tree.nodes.len()

@@ -55,15 +55,6 @@ impl Explorer<'_, '_> {
             self.lab.advance(started.iter_mut().map(|(_, slice, _, run)| (run, slice.until)).collect(), race)?;
         for ((index, slice, seen, run), cost) in started.into_iter().zip(costs) {
             let (node, seconds, success) = (&mut self.tree.nodes[index], run.elapsed - slice.from, run.is_valid());
-            if std::env::var_os("TRACE2").is_some() {
-                eprintln!(
-                    "{:.2} n{index} {} {:.2} {:?}",
-                    self.lab.spent(),
-                    self.lab.roster.provers[slice.lane].name,
-                    run.elapsed,
-                    run.verdict
-                );
-            }
             self.tally.add(&node.portfolio, slice, seconds, success);
             self.memory.lock().unwrap().provers.add(&node.portfolio, slice, seconds, success);
             self.slices_seen.extend(seen.map(|seen| proofmend_learn::Observation { seconds, success, ..seen }));

@@ -68,16 +68,6 @@ impl Explorer<'_, '_> {
             sight: None,
         })?;
         self.tree.charge(Some(edge), self.lab.spent() - before);
-        if std::env::var_os("TRACE2").is_some() {
-            eprintln!(
-                "{:.2} n{index} APPLY {:?} -> {:?} from n{} in {:.3}",
-                self.lab.spent(),
-                self.tree.edges[edge].steps.iter().map(|s| s.command()).collect::<Vec<_>>(),
-                reply.as_ref().map(Vec::len),
-                self.tree.nodes.len(),
-                self.lab.spent() - before
-            );
-        }
         let Ok(subgoals) = reply else { return Ok(None) };
         self.memory.lock().unwrap().steps[candidate.sort as usize][0] += 1.0;
         let subgoals = self.tree.grow(edge, &drivers, subgoals);

@@ -27,9 +27,6 @@ impl Model {
     /// The model in `folder` if it has one, and otherwise the built-in one.
     pub fn load(folder: Option<&Path>) -> Result<Self> {
         file::load(folder, FILE, include_bytes!("../../models/why3-search.model"), |bytes| {
-            if bytes.is_empty() {
-                return Ok(Self::default());
-            }
             let model: Self = file::decode(KIND, FORMAT, bytes)?;
             ensure!(model.slices.fits(SLICE_FEATURES) && model.steps.fits(STEP_FEATURES), "it is damaged");
             Ok(model)

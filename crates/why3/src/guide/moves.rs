@@ -225,6 +225,15 @@ impl<'t> Proposer<'_, 't> {
             let base = self.bounds(name).into_iter().find(|bound| bound.1).map_or("0", |bound| bound.0);
             let step = Step::new("induction", &[name, "from", &argument(base)][..if base == "0" { 1 } else { 3 }]);
             self.induction(Sort::IntegerInduction, rank, &[name, base], step);
+            // Recursion that moves the low end of a range up calls for induction on the range's length.
+            if sequent.constants.contains(&(base, "int")) {
+                let measure = Step::new("pose", &["range'length", &format!("({name} + (- {base}))")]);
+                self.offer(
+                    Sort::IntegerInduction,
+                    1,
+                    vec![measure, Step::new("revert", &[base]), Step::new("induction", &["range'length"])],
+                );
+            }
         }
     }
 
@@ -277,6 +286,14 @@ impl<'t> Proposer<'_, 't> {
             steps.extend(fitting.enumerate().map(|(rank, name)| (rank, Step::new("exists", &[name]))));
         }
         let general = || facts.iter().rev().filter(|fact| fact.formula.kind == Kind::Forall);
+        // A hypothesis of induction holds for all smaller numbers, and is mostly needed for the one before.
+        for fact in general().take(3).filter(|fact| fact.name.starts_with("Hrec")) {
+            let bounds =
+                fact.formula.parts().find(|part| part.operator() == "<").and_then(|below| below.arguments.get(1));
+            steps.extend(
+                bounds.map(|bound| (0, Step::new("instantiate", &[fact.name, &format!("({} + (- 1))", bound.text)]))),
+            );
+        }
         let mut instances = Vec::new();
         for fact in general().take(6).filter(|fact| fact.formula.binders[0].1 == "int") {
             let is_variable = |term: &Term| term.kind == Kind::Variable && term.head == fact.formula.binders[0].0;
