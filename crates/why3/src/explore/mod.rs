@@ -72,6 +72,9 @@ pub struct Practice {
     pub group: u64,
 }
 
+/// Looks for a counterexample to what a proof leaves open, and says whether it found one.
+pub type Refuter<'a, 'r> = &'r mut dyn FnMut(&mut Lab<'a>, &Proof) -> bool;
+
 /// One search.
 pub struct Explorer<'a, 'l> {
     lab: &'l mut Lab<'a>,
@@ -117,11 +120,7 @@ impl<'a, 'l> Explorer<'a, 'l> {
 
     /// Follows a session's proof, and searches where that fails. Once in a search that goes badly it asks
     /// `refute`, and ends if that says yes. Returns why there is no proof, and a picture if one is wanted.
-    pub fn run(
-        &mut self,
-        hint: Option<&Hint>,
-        refute: Option<&mut dyn FnMut(&mut Lab<'a>, &Proof) -> bool>,
-    ) -> (Option<Stop>, Option<Picture>) {
+    pub fn run(&mut self, hint: Option<&Hint>, refute: Option<Refuter<'a, '_>>) -> (Option<Stop>, Option<Picture>) {
         const DOUBT_SHARE: f32 = 0.3;
         if let Some(Err(stop)) = hint.map(|hint| self.follow(hint)) {
             return (Some(stop), None);

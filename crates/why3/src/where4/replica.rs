@@ -21,6 +21,8 @@ const CHOSEN: Variant = Variant { discretised: true, weighted: false };
 
 /// Whether a goal was proved, and in how many seconds.
 type Try = (bool, f32);
+/// Scores an order of solvers on a goal, given the best one.
+type Measure<'m> = &'m dyn Fn(&Sample, &[usize], &[usize]) -> f32;
 
 /// Runs solvers in order until one proves the goal.
 fn in_turn(sample: &Sample, solvers: &[usize]) -> Try {
@@ -74,7 +76,7 @@ fn coverage_table(title: &str, solvers: &[String], goals: &[Goal], others: &[(St
 /// A row of Table 2, from each goal's orders. The regression error is how far the true costs in an
 /// order are from those in the best one, summed over the places.
 fn quality(name: &str, goals: &[Goal], orders: &[Vec<Vec<usize>>], fit: Option<f32>) -> String {
-    let over = |measure: &dyn Fn(&Sample, &[usize], &[usize]) -> f32| {
+    let over = |measure: Measure| {
         mean(goals.iter().zip(orders).map(|(goal, orders)| {
             let best = order(&goal.sample.costs(LIMIT));
             mean(orders.iter().map(|order| measure(&goal.sample, order, &best)))
