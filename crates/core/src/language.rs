@@ -83,6 +83,8 @@ pub struct Settings {
     pub draw: bool,
     /// Whether finished proofs count as open.
     pub redo: bool,
+    /// Whether this is a measurement, which neither reads nor changes the proofs kept beside a file.
+    pub bench: bool,
     /// Which obligations to work on.
     pub selection: Selection,
     /// Lemmas to try before others.

@@ -185,6 +185,7 @@ impl Config {
             memory: self.memory_mb.map_or(4096, |megabytes| megabytes.0 as u64) << 20,
             method: method(language, self.method.as_deref(), false)?,
             redo: false,
+            bench: false,
             selection: Selection::All,
             prefer: self.prefer.clone(),
             model: self.model.clone(),

@@ -11,6 +11,6 @@ mod store;
 
 pub use clock::thread_cpu;
 pub use cores::Cores;
-pub use pool::Pool;
+pub use pool::{Pool, side_by_side};
 pub use process::{Deadline, Halt, Process, Signal, merge_output};
 pub use store::{Attempt, Key, Store};

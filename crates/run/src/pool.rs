@@ -71,3 +71,25 @@ impl<'a> Pool<'a> {
         }
     }
 }
+
+/// What `work` makes of each item, in their order, with up to `workers` at work at once.
+pub fn side_by_side<I: Send, T: Send>(
+    workers: usize,
+    items: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> T + Sync,
+) -> Vec<T> {
+    let (items, results) = (Vec::from_iter(items), Mutex::new(Vec::new()));
+    let pool = Pool::new(workers.min(items.len()));
+    for (number, item) in items.into_iter().enumerate() {
+        let (work, results) = (&work, &results);
+        pool.push(move |_| {
+            let result = work(item);
+            results.lock().unwrap().push((number, result));
+        });
+    }
+    pool.run();
+    drop(pool);
+    let mut results = results.into_inner().unwrap();
+    results.sort_by_key(|result| result.0);
+    results.into_iter().map(|result| result.1).collect()
+}

@@ -5,7 +5,7 @@
 use std::sync::{Mutex, mpsc};
 
 use proofmend_core::{Diagnostic, Obligation, Source};
-use proofmend_run::{Pool, interrupt};
+use proofmend_run::{Pool, interrupt, side_by_side};
 
 use crate::explore::Memory;
 use crate::lab::{Lab, Roster, Site};
@@ -80,13 +80,15 @@ pub fn each_file<'s>(
 }
 
 impl<'a> File<'a> {
-    /// Has `work` done on these roots, which share the cost of loading.
-    pub fn each_goal(&self, chosen: &[usize], work: impl Fn(&mut Lab<'a>, usize) + Sync) {
-        let pool = Pool::new(chosen.len().min(GOALS_PER_CORE * self.site.cores.count()));
-        for &root in chosen {
-            let (work, share) = (&work, self.loading / chosen.len() as f32);
-            pool.push(move |_| work(&mut Lab::new(self.site, self.roster, Some(self.desk.clone()), share), root));
-        }
-        pool.run();
+    /// What `work` makes of each of these roots, in their order. They share the cost of loading.
+    pub fn each_goal<T: Send>(
+        &self,
+        chosen: &[usize],
+        work: impl Fn(&mut Lab<'a>, usize) -> T + Sync,
+    ) -> Vec<(usize, T)> {
+        let share = self.loading / chosen.len() as f32;
+        side_by_side(GOALS_PER_CORE * self.site.cores.count(), chosen, |&root| {
+            (root, work(&mut Lab::new(self.site, self.roster, Some(self.desk.clone()), share), root))
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! `proofmend prove` on one file.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use proofmend_core::{Diagnostic, Event, Job, Outcome, Source, Status, Stop};
 
@@ -45,15 +45,11 @@ impl Prover<'_> {
         };
         let chosen: Vec<usize> = (0..file.roots.len()).filter(is_chosen).collect();
         if let Some(ranker) = self.ranker.as_ref().filter(|_| settings.rank) {
-            let rankings = Mutex::new(Vec::new());
-            file.each_goal(&chosen, |lab, root| {
-                let ranking = ranker.rank(lab, root).map(|ranking| {
+            let rankings = file.each_goal(&chosen, |lab, root| {
+                ranker.rank(lab, root).map(|ranking| {
                     ranking.iter().map(|&(lane, cost)| (lab.roster.provers[lane].name.to_string(), cost)).collect()
-                });
-                rankings.lock().unwrap().push((root, ranking));
+                })
             });
-            let mut rankings = rankings.into_inner().unwrap();
-            rankings.sort_by_key(|ranking| ranking.0);
             for (root, ranking) in rankings {
                 let ranking = ranking.map_err(|stop| Diagnostic { span: 0..0, message: stop.to_string() })?;
                 report(Event::Ranking(source.clone(), file.obligations[root].clone(), ranking));
@@ -61,14 +57,11 @@ impl Prover<'_> {
             return Ok(());
         }
         let fault = |error: anyhow::Error| Diagnostic { span: 0..0, message: format!("{error:#}") };
-        // A benchmark neither reads nor changes sessions.
-        let is_bench = matches!(settings.selection, proofmend_core::Selection::Places(_)) && settings.redo;
-        let session = (!is_bench && !chosen.is_empty())
+        let session = (!settings.bench && !chosen.is_empty())
             .then(|| Session::open(file.workspace, &file.roots))
             .transpose()
             .map_err(fault)?;
-        let proofs = Mutex::new(Vec::new());
-        file.each_goal(&chosen, |lab, root| {
+        let proofs = file.each_goal(&chosen, |lab, root| {
             report(Event::Started(file.obligations[root].name.clone()));
             let hint = session.as_ref().filter(|_| !settings.redo).and_then(|session| session.hint(&file.roots, root));
             let (outcome, proof) = self.goal(file, lab, root, hint.as_ref());
@@ -81,10 +74,8 @@ impl Prover<'_> {
             } else {
                 report(Event::Outcome(source.clone(), Box::new(outcome)));
             }
-            proofs.lock().unwrap().push((root, proof));
+            proof
         });
-        let mut proofs = proofs.into_inner().unwrap();
-        proofs.sort_by_key(|proof| proof.0);
         if let Some(change) =
             session.map(|session| session.with(&file.roots, &proofs)).transpose().map_err(fault)?.flatten()
         {

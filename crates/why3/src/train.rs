@@ -2,7 +2,8 @@
 //!
 //! What each goal showed is kept in the store, so a run that was stopped goes on where it was.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, RwLock};
 
 use anyhow::{Context, Result, ensure};
@@ -53,6 +54,7 @@ impl School<'_> {
     fn each<T: Serialize + DeserializeOwned + Send>(
         &self,
         pass: impl Serialize + Sync,
+        skips: impl Fn(&Source) -> bool + Sync,
         study: impl for<'a> Fn(&File<'a>, &mut Lab<'a>, usize) -> Result<T, Stop> + Sync,
         take: impl Fn(&Source, usize, T) + Sync,
     ) -> bool {
@@ -86,30 +88,35 @@ impl School<'_> {
             works
         };
         let site = Site::new(settings, store, self.training.jobs);
-        crew::each_file(&self.install, &site, self.sources.iter().copied(), needs_work, |source, file| {
-            let file = match file {
-                Ok(file) => file,
-                Err(fault) => {
-                    return report(Event::Outcome(Arc::new(source.clone()), Box::new(Outcome::error("", fault))));
+        crew::each_file(
+            &self.install,
+            &site,
+            self.sources.iter().copied().filter(|source| !skips(source)),
+            needs_work,
+            |source, file| {
+                let file = match file {
+                    Ok(file) => file,
+                    Err(fault) => {
+                        return report(Event::Outcome(Arc::new(source.clone()), Box::new(Outcome::error("", fault))));
+                    }
+                };
+                report(Event::Started(source.path.display().to_string()));
+                let mut lessons = stored(source).unwrap_or_default();
+                lessons.resize_with(file.roots.len(), || None);
+                let missing: Vec<usize> = (0..lessons.len()).filter(|&root| lessons[root].is_none()).collect();
+                let studied = file.each_goal(&missing, |lab, root| {
+                    let lesson = self.has_time().then(|| study(file, lab, root).ok()).flatten();
+                    *self.spent.lock().unwrap() += lab.used();
+                    *whole.lock().unwrap() &= lesson.is_some();
+                    lesson
+                });
+                studied.into_iter().for_each(|(root, lesson)| lessons[root] = lesson);
+                if let Err(error) = store.keep(key(source), &lessons) {
+                    report(Event::Note(format!("cannot keep what {} showed: {error:#}", source.path.display())));
                 }
-            };
-            report(Event::Started(source.path.display().to_string()));
-            let mut lessons = stored(source).unwrap_or_default();
-            lessons.resize_with(file.roots.len(), || None);
-            let missing: Vec<usize> = (0..lessons.len()).filter(|&root| lessons[root].is_none()).collect();
-            let packed = Mutex::new(Vec::new());
-            file.each_goal(&missing, |lab, root| {
-                let lesson = self.has_time().then(|| study(file, lab, root).ok()).flatten();
-                *self.spent.lock().unwrap() += lab.used();
-                *whole.lock().unwrap() &= lesson.is_some();
-                packed.lock().unwrap().push((root, lesson));
-            });
-            packed.into_inner().unwrap().into_iter().for_each(|(root, lesson)| lessons[root] = lesson);
-            if let Err(error) = store.keep(key(source), &lessons) {
-                report(Event::Note(format!("cannot keep what {} showed: {error:#}", source.path.display())));
-            }
-            hand_over(source, lessons);
-        });
+                hand_over(source, lessons);
+            },
+        );
         whole.into_inner().unwrap()
     }
 
@@ -137,6 +144,7 @@ impl School<'_> {
         let samples = Mutex::new(Vec::new());
         let whole = self.each(
             "where4",
+            |_| false,
             |_, lab, root| Sample::measure(lab, root),
             |source, _, mut sample: Sample| {
                 let mut ran = names(source).into_iter();
@@ -167,7 +175,8 @@ impl School<'_> {
         let (model, seen, fitted) =
             (RwLock::new(Arc::new(base.clone())), Mutex::new(Experience::default()), Mutex::new(0));
         let (mut whole, mut goals) = (true, Mutex::new(0));
-        let easy = Mutex::new(HashSet::new());
+        // The roots of each file that a later pass takes.
+        let mut hard: Option<HashMap<PathBuf, HashSet<usize>>> = None;
         for (pass, factor) in (0u64..).zip(PASSES) {
             let limit = factor * self.job.settings.timeout.as_secs_f32();
             let practise = |file: &File<'_>, root: usize| {
@@ -182,10 +191,12 @@ impl School<'_> {
                 let group = Key::of_bytes(file.workspace.source.text.as_bytes()).short();
                 (model.read().unwrap().clone(), Practice { seed: Key::of(&(seed, pass, group, root)).short(), group })
             };
+            let still_hard = Mutex::new(HashMap::<_, HashSet<_>>::new());
             let covered = self.each(
                 (seed, pass),
+                |source| hard.as_ref().is_some_and(|hard| !hard.contains_key(&source.path)),
                 |file, lab, root| {
-                    if easy.lock().unwrap().contains(&(file.workspace.source.path.clone(), root)) {
+                    if hard.as_ref().is_some_and(|hard| !hard[&file.workspace.source.path].contains(&root)) {
                         return Ok(Experience::default());
                     }
                     lab.limit = limit;
@@ -201,8 +212,8 @@ impl School<'_> {
                     }
                 },
                 |source, root, lesson: Experience| {
-                    if lesson.slices.iter().map(|slice| slice.seconds).sum::<f32>() < HARD * limit {
-                        easy.lock().unwrap().insert((source.path.clone(), root));
+                    if lesson.slices.iter().map(|slice| slice.seconds).sum::<f32>() >= HARD * limit {
+                        still_hard.lock().unwrap().entry(source.path.clone()).or_default().insert(root);
                     }
                     *goals.lock().unwrap() += usize::from(!lesson.slices.is_empty());
                     let mut seen = seen.lock().unwrap();
@@ -211,6 +222,7 @@ impl School<'_> {
                 },
             );
             whole &= covered || pass > 0;
+            hard = Some(still_hard.into_inner().unwrap());
         }
         self.finish(whole, *goals.get_mut().unwrap())?;
         let seen = seen.into_inner().unwrap();

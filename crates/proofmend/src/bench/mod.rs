@@ -144,7 +144,7 @@ fn batches<'l>(inputs: &Inputs<'l>, cases: &[Case], config: &Config, peer: Optio
         let sources: Vec<_> = sources.iter().filter(|source| places.contains_key(&source.path)).cloned().collect();
         if !sources.is_empty() {
             let selection = Selection::Places(places.clone());
-            let mut settings = Settings { redo: true, selection, ..config.settings(language)? };
+            let mut settings = Settings { redo: true, bench: true, selection, ..config.settings(language)? };
             if peer.is_some() {
                 settings.method = config::method(language, peer, true)?;
             }

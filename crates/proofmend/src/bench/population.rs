@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use anyhow::Result;
 use proofmend_core::{Outcome, Selection, Source, Status};
-use proofmend_run::Pool;
+use proofmend_run::side_by_side;
 
 use crate::config::Config;
 use crate::console::Console;
@@ -45,16 +44,12 @@ pub fn all<'s>(inputs: &'s Inputs, config: &Config, console: &Console) -> Result
         by_content.then_with(|| a_path.iter().rev().cmp(b_path.iter().rev()))
     });
     // Listing a file may take a run of its checker.
-    let (lists, pool) = (Vec::from_iter(files.iter().map(|_| OnceLock::new())), Pool::new(2 * config.jobs()));
-    for (&(language, source, _), list) in files.iter().zip(&lists) {
-        let settings = config.settings(language)?;
-        pool.push(move |_| drop(list.set(language.obligations(source, &settings))));
-    }
-    pool.run();
-    drop(pool);
+    let lists = side_by_side(2 * config.jobs(), &files, |&(language, source, _)| {
+        config.settings(language).map(|settings| language.obligations(source, &settings))
+    });
     let mut cases = Vec::new();
     for ((_, source, real_path), list) in files.into_iter().zip(lists) {
-        let obligations = list.into_inner().expect("the pool ran every task").unwrap_or_else(|error| {
+        let obligations = list?.unwrap_or_else(|error| {
             console.note(format!("{} is left out: {error:#}", source.path.display()));
             Vec::new()
         });

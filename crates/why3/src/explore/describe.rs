@@ -68,7 +68,7 @@ impl Explorer<'_, '_> {
                 || node.portfolio.lanes.iter().zip(&self.lab.roster.provers).filter(|pair| pair.1.family == family);
             all.extend([lanes().map(|pair| pair.0.spent).sum(), f32::from(lanes().any(|pair| pair.0.closed))]);
         }
-        let split = node.edges.iter().find(|&&edge| self.tree.edges[edge].sort == Sort::Split);
+
         let count = |subgoals: &Option<Vec<usize>>| subgoals.as_ref().map_or(0.0, |subgoals| subgoals.len() as f32);
         let bytes =
             node.tasks.iter().find_map(|task| if let Printed::As(task) = task { Some(task.bytes) } else { None });
@@ -87,7 +87,7 @@ impl Explorer<'_, '_> {
             node.portfolio.spent(),
             node.below,
             node.edges.len() as f32,
-            split.map_or(-1.0, |&edge| count(&self.tree.edges[edge].subgoals)),
+            self.tree.split(node).map_or(-1.0, |edge| count(&edge.subgoals)),
             f32::from(node.satisfiable),
             from.map_or(0.0, |edge| edge.variant as f32),
         ]);
@@ -109,8 +109,9 @@ impl Explorer<'_, '_> {
         let (prover, mut all) = (self.lab.roster.provers[slice.lane], goal.to_vec());
         all.extend(one_hot(Family::ALL.len(), prover.family as usize).chain([prover.release()]));
         node.portfolio.describe(slice, &mut all);
-        let (memory, blank) = (self.memory.lock().unwrap(), Tally::new(node.portfolio.lanes.len()));
-        let tallies = if self.setup.siblings { [&self.tally, &memory.provers] } else { [&blank; 2] };
+        let (memory, blank) =
+            (self.memory.lock().unwrap(), (!self.setup.siblings).then(|| Tally::new(node.portfolio.lanes.len())));
+        let tallies = blank.as_ref().map_or([&self.tally, &memory.provers], |blank| [blank; 2]);
         tallies.iter().for_each(|tally| tally.describe(slice, &mut all));
         let from = node.from.map(|edge| &self.tree.edges[edge]);
         let before = from.map(|edge| &self.tree.nodes[edge.node].portfolio);
@@ -162,9 +163,7 @@ impl Explorer<'_, '_> {
             _ => 0.1,
         };
         // A goal that splits into several has its parts worked on instead.
-        let is_split =
-            |&edge: &usize| self.tree.edges[edge].sort == Sort::Split && self.tree.edges[edge].subgoals.is_some();
-        let superseded = f32::from(self.is_condition && node.edges.iter().any(is_split));
+        let superseded = f32::from(self.is_condition && self.tree.is_split(node));
         let detours = if sort == Sort::Split { 0.5 } else { 1.2 } * self.detours(node).count() as f32;
         let failed = 0.6 * (node.portfolio.spent() + node.below).ln_1p();
         self.observation(all, rate.ln() - 0.15 * candidate.variant.min(5) as f32 - failed - detours - 2.5 * superseded)
@@ -188,11 +187,7 @@ impl Explorer<'_, '_> {
     pub(super) fn rank(&self, node: &Node) -> Vec<(Slice, f32)> {
         let goal = self.describe(node);
         let is_detour = self.detours(node).next().is_some();
-        let is_split = node
-            .edges
-            .iter()
-            .any(|&edge| self.tree.edges[edge].sort == Sort::Split && self.tree.edges[edge].subgoals.is_some());
-        let hedge = if is_detour { 0.0 } else { HEDGE[usize::from(is_split)] };
+        let hedge = if is_detour { 0.0 } else { HEDGE[usize::from(self.tree.is_split(node))] };
         let rate = |slice: Slice| {
             let learned = self.rate(&self.model.slices, &self.describe_slice(node, &goal, slice));
             // Alt-Ergo's tasks are also the cheapest to print, which the rates do not count.
@@ -224,8 +219,7 @@ impl Explorer<'_, '_> {
         let doubt = DETOUR_COST.powi(self.detours(node).count() as i32)
             * ((2.0 + tried) / (2.0 + 6.0 * proofs)).max(0.25).sqrt();
         let cost = straying * doubt / (OPTIMISM[1] * (rate + PRIOR_SHARE * seen.prior.exp()));
-        let split = node.edges.iter().map(|&edge| &self.tree.edges[edge]).find(|edge| edge.sort == Sort::Split);
-        match split.map(|edge| edge.subgoals.as_ref().map_or(0, Vec::len)) {
+        match self.tree.split(node).map(|edge| edge.subgoals.as_ref().map_or(0, Vec::len)) {
             _ if !self.is_condition => cost,
             None => cost.max(1.5 * self.step_cost(node, &Candidate::split())),
             Some(..=FEW_PARTS) => cost,

@@ -182,6 +182,16 @@ impl<'a> Tree<'a> {
         self.edges[edge].subgoals.insert((first..self.nodes.len()).collect()).clone()
     }
 
+    /// The edge on which a goal's split was tried.
+    pub fn split(&self, node: &Node) -> Option<&Edge> {
+        node.edges.iter().map(|&edge| &self.edges[edge]).find(|edge| edge.sort == Sort::Split)
+    }
+
+    /// Whether a goal has been split into subgoals.
+    pub fn is_split(&self, node: &Node) -> bool {
+        self.split(node).is_some_and(|edge| edge.subgoals.is_some())
+    }
+
     /// An edge and those above it.
     pub fn upwards(&self, edge: Option<usize>) -> impl Iterator<Item = usize> {
         std::iter::successors(edge, |&edge| self.nodes[self.edges[edge].node].from)
