@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use proofmend_run::{Pool, Store};
 
 use crate::{Companion, Edit, Outcome, Source};
@@ -91,6 +91,8 @@ pub struct Settings {
     pub prefer: Vec<String>,
     /// A folder that `learn` wrote, in place of the built-in models.
     pub model: Option<PathBuf>,
+    /// A file with another tool's strategy, for the method `strategy`.
+    pub strategy: Option<PathBuf>,
     /// Whether the results are to be written, and so must check without proofmend.
     pub write: bool,
     /// Folders in which imports are looked for.
@@ -117,6 +119,27 @@ pub enum Event {
     Note(String),
     /// A stage of training ended, and this measure took these values during it.
     Curve(&'static str, Vec<f32>),
+    /// What training gained on held-out obligations.
+    Comparison(Comparison),
+}
+
+/// Methods on the same obligations.
+#[derive(Debug, Clone)]
+pub struct Comparison {
+    /// Each method's name, and the CPU seconds of each obligation that it decided.
+    pub series: Vec<(String, Vec<f64>)>,
+    /// How many obligations there are.
+    pub count: usize,
+    /// The CPU seconds allowed for each.
+    pub limit: f64,
+}
+
+impl Comparison {
+    /// The seconds of one method, with twice the limit for each obligation that it left.
+    pub fn par2(&self, series: usize) -> f64 {
+        let times = &self.series[series].1;
+        times.iter().sum::<f64>() + 2.0 * self.limit * (self.count - times.len()) as f64
+    }
 }
 
 /// All that a language is given for one run.
@@ -144,6 +167,16 @@ pub struct Training {
     pub from_scratch: bool,
     /// How many files are read at once.
     pub jobs: usize,
+}
+
+impl Training {
+    /// What `method` names among a language's ways to train. The first is the default.
+    pub fn choose<T: Copy>(&self, language: &str, methods: &[(&str, T)]) -> Result<T> {
+        let wanted = self.method.as_deref().unwrap_or(methods[0].0);
+        let names: Vec<&str> = methods.iter().map(|method| method.0).collect();
+        let found = methods.iter().find(|method| method.0 == wanted).map(|method| method.1);
+        found.with_context(|| format!("unknown method `{wanted}`; for {language} `learn` knows {}", names.join(", ")))
+    }
 }
 
 /// A named configuration of the search, or a rival tool.

@@ -8,7 +8,9 @@ mod picture;
 mod source;
 
 pub use budget::Budget;
-pub use language::{Event, Job, Language, Method, Need, Obligation, Selection, Settings, Shape, Tool, Training};
+pub use language::{
+    Comparison, Event, Job, Language, Method, Need, Obligation, Selection, Settings, Shape, Tool, Training,
+};
 pub use outcome::{Diagnostic, Effort, Outcome, Partial, Status, Stop};
 pub use picture::{Branch, Picture};
 pub use source::{Companion, Edit, MAX_SOURCE_BYTES, Source, replace_file};

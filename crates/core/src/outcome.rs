@@ -19,6 +19,13 @@ pub enum Status {
     Error,
 }
 
+impl Status {
+    /// Whether it settles the obligation, one way or the other.
+    pub fn is_decided(self) -> bool {
+        matches!(self, Self::Proved | Self::Refuted)
+    }
+}
+
 /// Why a search ended without a proof.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -12,8 +12,6 @@ use crate::rows::{Rows, WIDTH};
 /// The encoder's weights, the decoder's, and the map from the decoder's output to tokens.
 const ALL_WEIGHTS: usize = 2 * WEIGHTS + CODE_WIDTH * TOKENS;
 const BATCH: usize = 32;
-/// Adam's decay of the mean and of the square of the gradient.
-const DECAY: [f32; 2] = [0.9, 0.99];
 
 /// Reads sequences of one length backwards, so that their beginnings are freshest in the code.
 fn fold(weights: &[f32], batch: &[&[u16]]) -> Run {
@@ -118,12 +116,7 @@ impl Autoencoder {
             if rate == 0.0 {
                 continue;
             }
-            for ((weight, [mean, square]), slope) in self.weights.iter_mut().zip(&mut self.moments).zip(&gradient) {
-                // The tiny term keeps the moments of rare tokens from decaying into slow subnormal numbers.
-                *mean = DECAY[0] * *mean + (1.0 - DECAY[0]) * slope + 1e-20;
-                *square = DECAY[1] * *square + (1.0 - DECAY[1]) * slope * slope + 1e-20;
-                *weight -= rate * *mean / (square.sqrt() + 1e-4);
-            }
+            crate::adam::descend(&mut self.weights, &mut self.moments, &gradient, rate);
         }
         fit
     }

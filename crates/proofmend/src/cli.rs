@@ -13,6 +13,23 @@ Exit status:
   1  something is unproved or refuted, or the run was interrupted
   2  bad usage, bad input or a missing prover";
 
+const SMT_HELP: &str = "\
+Stand in for z3: run an SMT-LIB script from a file or standard input
+
+Usage: proofmend smt [OPTIONS] [Z3'S FLAGS] [FILE]
+
+Options:
+      --timeout <SECS>  CPU seconds for one check, over all solvers [default: no limit]
+      --jobs <N>        How many solvers run at once [default: the number of cores]
+      --model <DIR>     A folder that `learn` wrote, in place of the built-in model
+      --method <NAME>   default, z3-only or strategy
+      --record <DIR>    Copy the input into a new file in this folder, for `learn`
+      --help            Print help
+
+Z3's flags -in, -smt2, -T:SECS, -t:MILLISECONDS, -st, -model, -nw, -memory:MB and KEY=VALUE work as they do there.
+With any other, such as -version, Z3 itself is run.
+";
+
 /// One command that finishes stuck proofs
 #[derive(Debug, Parser)]
 #[command(name = "proofmend", version, after_help = EXIT_STATUS)]
@@ -31,6 +48,9 @@ pub enum Command {
     Learn(Learn),
     /// Compare methods on the same obligations and budget, without changing a file
     Bench(Bench),
+    /// Stand in for z3: run an SMT-LIB script from a file or standard input
+    #[command(disable_help_flag = true, override_help = SMT_HELP)]
+    Smt(Smt),
     /// Say which provers work, and how to get the others
     Doctor,
     /// Install the missing provers
@@ -130,7 +150,7 @@ pub struct Learn {
     /// Seeds every random choice
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
-    /// For Why3: CPU seconds for one goal; for Where4, for one prover on it [default: 10]
+    /// For Why3: CPU seconds for one goal; for Where4, for one prover on it; for SMT-LIB, for one query [default: 10]
     #[arg(long, value_name = "SECS", allow_negative_numbers = true)]
     pub timeout: Option<Seconds>,
     /// What to train; an unknown name lists the known ones [default: what the default method uses]
@@ -146,7 +166,7 @@ pub struct Learn {
 /// The arguments of `bench`.
 #[derive(Debug, Args)]
 pub struct Bench {
-    /// Methods, rival tools, or CSV files of published results (columns: file, theorem, one for each tool)
+    /// Methods, rival tools, files with a strategy for Z3, or CSV files of published results (columns: file, theorem, one for each tool)
     #[arg(long, required = true, value_name = "PEER", num_args = 1..)]
     pub against: Vec<String>,
     /// Draw this many obligations at random [default: all]
@@ -162,6 +182,15 @@ pub struct Bench {
     pub search: Search,
     #[command(flatten)]
     pub common: Common,
+}
+
+/// The arguments of `smt`, which follow Z3's grammar.
+#[derive(Debug, Args)]
+pub struct Smt {
+    #[arg(long, action = clap::ArgAction::Help)]
+    help: Option<bool>,
+    #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+    pub arguments: Vec<std::ffi::OsString>,
 }
 
 /// The arguments of `setup`.

@@ -189,6 +189,7 @@ impl Config {
             selection: Selection::All,
             prefer: self.prefer.clone(),
             model: self.model.clone(),
+            strategy: None,
             write: false,
             library: self.library.clone(),
             threshold: self.threshold.map(|cost| cost.0.as_secs_f32()),

@@ -1,14 +1,15 @@
 //! `proofmend learn`.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
-use proofmend_core::{Event, Job, Language, Status, Training, replace_file};
+use proofmend_core::{Comparison, Event, Job, Language, Status, Training, replace_file};
 use proofmend_run::interrupt;
 
+use crate::bench::plot;
 use crate::config::Config;
 use crate::console::{Console, one_line};
 use crate::inputs::Inputs;
@@ -35,7 +36,7 @@ pub fn run(args: cli::Learn, languages: &[&dyn Language], console: &Console) -> 
     let training = Training { out, budget, seed, method, from_scratch, jobs: config.jobs() };
 
     let bar = console.progress("learning", None);
-    let curves = Mutex::new(Vec::new());
+    let (curves, comparisons) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
     let report = |event| match event {
         Event::Curve(_, points) if points.is_empty() => {}
         Event::Curve(name, points) => {
@@ -43,6 +44,7 @@ pub fn run(args: cli::Learn, languages: &[&dyn Language], console: &Console) -> 
             console.note(curve.line());
             curves.lock().unwrap().push(curve);
         }
+        Event::Comparison(comparison) => comparisons.lock().unwrap().push(comparison),
         Event::Started(name) => bar.set_message(one_line(&name)),
         Event::Note(note) => console.note(note),
         Event::Outcome(source, outcome) if outcome.status == Status::Error => {
@@ -64,7 +66,23 @@ pub fn run(args: cli::Learn, languages: &[&dyn Language], console: &Console) -> 
     bar.finish_and_clear();
     if learns && !interrupt::requested() {
         replace_file(&training.out.join("curves.svg"), curves::svg(&curves.lock().unwrap())?.as_bytes())?;
+        for comparison in comparisons.lock().unwrap().iter() {
+            show(comparison, &training.out, console)?;
+        }
         console.print(&format!("the models are in {out}; use them with --model {out}\n"));
     }
     Ok(if failed.into_inner() { Exit::Error } else { Exit::Done })
+}
+
+/// Prints what training gained, and draws it into the folder.
+fn show(comparison: &Comparison, folder: &Path, console: &Console) -> Result<()> {
+    let Comparison { series, count, limit } = comparison;
+    let title = format!("{count} held out, {} CPU s each", *limit as f32);
+    console.print(&format!("{title}\n"));
+    for (number, (name, times)) in series.iter().enumerate() {
+        console.print(&format!("  {name}: {} solved, PAR-2 {:.2}\n", times.len(), comparison.par2(number)));
+    }
+    let series: Vec<_> = series.iter().map(|(name, times)| plot::Series::new(name, false, times.clone())).collect();
+    console.print(&plot::text(&series, *limit));
+    replace_file(&folder.join("cactus.svg"), plot::svg(&series, *limit, &title)?.as_bytes())
 }

@@ -1,6 +1,6 @@
 //! The `proofmend` command: arguments, settings and reports.
 //!
-//! But for `register`, it knows a language only through the [`Language`] trait, and nothing of how a search works.
+//! But for `register` and `smt`, it knows a language only through the [`Language`] trait, and nothing of how a search works.
 
 mod bench;
 mod cli;
@@ -42,10 +42,15 @@ enum Exit {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    // Through a link named `z3`, a client needs no setting at all.
+    if arguments.first().is_some_and(|name| std::path::Path::new(name).ends_with("z3")) {
+        arguments.insert(1, "smt".into());
+    }
+    let cli = Cli::parse_from(arguments);
     let console = Console::standard();
-    // `setup` has nothing to wind down, and Ctrl-C should stop it together with the package manager.
-    if !matches!(cli.command, Command::Setup(_))
+    // These have nothing to wind down, and Ctrl-C should stop `setup` together with the package manager.
+    if !matches!(cli.command, Command::Setup(_) | Command::Smt(_))
         && let Err(error) = interrupt::install()
     {
         console.note(format!("Ctrl-C will end the run without a report: {error}"));
@@ -58,6 +63,9 @@ fn run(command: Command, languages: &[&dyn Language], console: &Console) -> Exit
         Command::Prove(args) => prove::run(args, languages, console),
         Command::Learn(args) => learn::run(args, languages, console),
         Command::Bench(args) => bench::run(args, languages, console),
+        Command::Smt(args) => {
+            proofmend_smt::stand_in(&args.arguments).map(|clean| if clean { Exit::Done } else { Exit::Open })
+        }
         Command::Register(args) => why3::register(&args, console),
         Command::Why3Prover(args) => why3::answer(&args, console),
         Command::Doctor => Ok(tools::doctor(languages, Installer::find(), console)),

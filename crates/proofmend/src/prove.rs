@@ -176,7 +176,7 @@ impl Reporter<'_> {
                 self.tally.lock().unwrap().names.insert(obligation.name);
             }
             Event::Note(note) => self.console.note(note),
-            Event::Curve(..) => {}
+            Event::Curve(..) | Event::Comparison(_) => {}
         }
     }
 

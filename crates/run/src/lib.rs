@@ -12,5 +12,5 @@ mod store;
 pub use clock::thread_cpu;
 pub use cores::Cores;
 pub use pool::{Pool, side_by_side};
-pub use process::{Deadline, Halt, Process, Signal, merge_output};
+pub use process::{Deadline, Halt, Process, Signal, merge_output, physical_memory, read_from};
 pub use store::{Attempt, Key, Store};

@@ -193,7 +193,7 @@ impl Process {
                 Ok(written) => bytes = &bytes[written..],
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                     let fd = stdin.as_raw_fd();
-                    self.wait_for(fd, libc::POLLOUT, deadline)?;
+                    self.wait_for(Some(fd), false, deadline)?;
                 }
                 Err(_) => return Err(self.end()),
             }
@@ -203,7 +203,35 @@ impl Process {
 
     /// Waits for output and appends it to `buffer`.
     pub fn read(&mut self, buffer: &mut Vec<u8>, deadline: &mut Deadline) -> Result<(), Halt> {
-        self.wait_for(self.stdout.as_raw_fd(), libc::POLLIN, deadline)?;
+        self.wait_for(None, true, deadline)?;
+        self.take_output(buffer)
+    }
+
+    /// Writes some of `bytes`, or else appends output to `buffer`, so that neither side waits for the other for good.
+    /// Returns how many bytes it wrote. A child that no longer reads is still heard to its end.
+    pub fn converse(&mut self, bytes: &[u8], buffer: &mut Vec<u8>, deadline: &mut Deadline) -> Result<usize, Halt> {
+        let input = self.stdin.as_ref().filter(|_| !bytes.is_empty()).map(AsRawFd::as_raw_fd);
+        if self.wait_for(input, true, deadline)? {
+            return self.take_output(buffer).map(|()| 0);
+        }
+        Ok(match self.stdin.as_mut().map(|stdin| stdin.write(bytes)) {
+            Some(Ok(written)) => written,
+            Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => 0,
+            _ => bytes.len(),
+        })
+    }
+
+    /// Ends the child's standard input.
+    pub fn close_input(&mut self) {
+        self.stdin = None;
+    }
+
+    /// The end of what the child has written to its standard error since the last call.
+    pub fn take_complaints(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.last_words)
+    }
+
+    fn take_output(&mut self, buffer: &mut Vec<u8>) -> Result<(), Halt> {
         match self.stdout.read(&mut self.chunk) {
             Ok(0) | Err(_) => Err(self.end()),
             Ok(count) => {
@@ -213,7 +241,8 @@ impl Process {
         }
     }
 
-    fn wait_for(&mut self, fd: RawFd, events: libc::c_short, deadline: &mut Deadline) -> Result<(), Halt> {
+    /// Waits until `input` can be written or, if it is wanted, there is output. Says whether there is.
+    fn wait_for(&mut self, input: Option<RawFd>, output: bool, deadline: &mut Deadline) -> Result<bool, Halt> {
         loop {
             if deadline.interruptible && interrupt::requested() {
                 return Err(Halt::Interrupted);
@@ -231,13 +260,16 @@ impl Process {
             let stderr = self.stderr.as_ref().map(AsRawFd::as_raw_fd);
             let waker = interrupt::waker().filter(|_| deadline.interruptible);
             let timeout = deadline.next_reading.saturating_duration_since(now);
-            let [ready, complaint, _] =
-                poll([(Some(fd), events), (stderr, libc::POLLIN), (waker, libc::POLLIN)], timeout);
+            let stdout = output.then(|| self.stdout.as_raw_fd());
+            let [writable, readable, complaint, _] = poll(
+                [(input, libc::POLLOUT), (stdout, libc::POLLIN), (stderr, libc::POLLIN), (waker, libc::POLLIN)],
+                timeout,
+            );
             if complaint {
                 self.read_stderr();
             }
-            if ready {
-                return Ok(());
+            if writable || readable {
+                return Ok(readable);
             }
         }
     }
@@ -296,10 +328,27 @@ impl Drop for Process {
     }
 }
 
+/// Makes a file a command's standard input. The file must stay open until the command has started.
+pub fn read_from<'c>(command: &'c mut Command, file: &std::fs::File) -> &'c mut Command {
+    redirect(command, file.as_raw_fd(), 0)
+}
+
+/// The bytes of memory that the machine has.
+pub fn physical_memory() -> u64 {
+    // SAFETY: `sysconf` has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+}
+
 /// Makes a command write its standard error to its standard output, so that their order is kept.
 pub fn merge_output(command: &mut Command) -> &mut Command {
+    redirect(command, 1, 2)
+}
+
+fn redirect(command: &mut Command, open: RawFd, stream: RawFd) -> &mut Command {
     // SAFETY: `dup2` is async-signal-safe, and the closure runs once the streams are in place.
-    unsafe { command.pre_exec(|| if libc::dup2(1, 2) < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }) }
+    unsafe {
+        command.pre_exec(move || if libc::dup2(open, stream) < 0 { Err(io::Error::last_os_error()) } else { Ok(()) })
+    }
 }
 
 fn kill(pid: libc::pid_t, signal: libc::c_int) {

@@ -8,12 +8,15 @@
 mod atlas;
 mod graph;
 pub mod portfolio;
+mod reduce;
+pub mod relevance;
 mod sweep;
 
 use proofmend_core::Picture;
 
 pub use atlas::Atlas;
 pub use graph::{Graph, Reviewed, Weights};
+pub use reduce::probdd;
 pub use sweep::{Order, Strategy, Sweep};
 
 /// A candidate step at one goal.

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, RwLock};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use proofmend_core::{Event, Job, Outcome, Source, Stop, Training};
 use proofmend_run::{Key, interrupt, thread_cpu};
 use serde::Serialize;
@@ -246,11 +246,7 @@ impl School<'_> {
 
 /// Trains, and writes the model at the end.
 pub fn learn(sources: &[Source], job: &Job, training: &Training) -> Result<()> {
-    let wanted = training.method.as_deref().unwrap_or("default");
-    let names: Vec<&str> = METHODS.iter().map(|method| method.0).collect();
-    let variant = METHODS.iter().find(|method| method.0 == wanted).map(|method| method.1);
-    let variant =
-        variant.with_context(|| format!("unknown method `{wanted}`; for Why3 `learn` knows {}", names.join(", ")))?;
+    let variant = training.choose("Why3", METHODS)?;
     let mut sources: Vec<&Source> = sources.iter().collect();
     fastrand::Rng::with_seed(training.seed).shuffle(&mut sources);
     let school = School { install: Install::with_provers()?, job, training, sources, spent: Mutex::default() };

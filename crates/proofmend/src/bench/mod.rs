@@ -1,6 +1,6 @@
 //! `proofmend bench`: methods side by side, on the same obligations and budget.
 
-mod plot;
+pub mod plot;
 mod population;
 mod published;
 mod table;
@@ -22,6 +22,9 @@ use crate::inputs::Inputs;
 use crate::report::{human, json::Record};
 use crate::{Exit, cli};
 
+/// The method that runs a peer which is given as a file.
+const STRATEGY: &str = "strategy";
+
 /// One method's results.
 struct Score {
     name: String,
@@ -32,12 +35,9 @@ struct Score {
 }
 
 impl Score {
-    /// The CPU seconds of each proof, least first.
-    fn times(&self) -> Vec<f64> {
-        let proofs = self.outcomes.iter().filter(|outcome| outcome.status == Status::Proved);
-        let mut times: Vec<f64> = proofs.map(|outcome| outcome.effort.cpu_s).collect();
-        times.sort_by(f64::total_cmp);
-        times
+    fn series(&self) -> plot::Series {
+        let decided = self.outcomes.iter().filter(|outcome| outcome.status.is_decided());
+        plot::Series::new(&self.name, self.published, decided.map(|outcome| outcome.effort.cpu_s).collect())
     }
 }
 
@@ -53,7 +53,8 @@ pub fn run(args: cli::Bench, languages: &[&dyn Language], console: &Console) -> 
     for (path, error) in &inputs.failures {
         console.note(format!("{} is left out: {error:#}", path.display()));
     }
-    let is_table = |peer: &&String| peer.contains('/') || peer.to_lowercase().ends_with(".csv");
+    let takes_strategies = inputs.groups.iter().all(|group| config::method(group.0, Some(STRATEGY), true).is_ok());
+    let is_table = |peer: &&String| peer.contains('/') && !takes_strategies || peer.to_lowercase().ends_with(".csv");
     let (tables, peers): (Vec<_>, Vec<_>) = args.against.iter().partition(is_table);
     let (cases, published, population) = draw(&args, &inputs, &config, &tables, console)?;
 
@@ -89,11 +90,12 @@ pub fn run(args: cli::Bench, languages: &[&dyn Language], console: &Console) -> 
     let drawn = if cases.len() < population { format!(" of {population} (seed {})", args.seed) } else { String::new() };
     let cut = if interrupt::requested() { "; interrupted, so the counts are incomplete" } else { "" };
     let title = format!("{}{drawn}, {timeout} CPU s each{cut}", count(cases.len(), "obligation"));
+    let series: Vec<_> = scores.iter().map(Score::series).collect();
     if !args.search.json {
-        console.print(&format!("{title}\n\n{}\n{}", table::render(&scores), plot::text(&scores, timeout)));
+        console.print(&format!("{title}\n\n{}\n{}", table::render(&scores, timeout), plot::text(&series, timeout)));
     }
     if let Some(path) = &args.plot {
-        replace_file(path, plot::svg(&scores, timeout, &title)?.as_bytes())?;
+        replace_file(path, plot::svg(&series, timeout, &title)?.as_bytes())?;
     }
     Ok(exit)
 }
@@ -145,8 +147,14 @@ fn batches<'l>(inputs: &Inputs<'l>, cases: &[Case], config: &Config, peer: Optio
         if !sources.is_empty() {
             let selection = Selection::Places(places.clone());
             let mut settings = Settings { redo: true, bench: true, selection, ..config.settings(language)? };
-            if peer.is_some() {
-                settings.method = config::method(language, peer, true)?;
+            if let Some(peer) = peer {
+                settings.strategy = peer.contains(['/', '.']).then(|| peer.into());
+                let name = if settings.strategy.is_some() && config::method(language, Some(STRATEGY), true).is_ok() {
+                    STRATEGY
+                } else {
+                    peer
+                };
+                settings.method = config::method(language, Some(name), true)?;
             }
             batches.push(Batch { language, sources, settings });
         }
@@ -187,7 +195,11 @@ impl Arena<'_> {
                     settle(index, *outcome);
                 }
             }
-            Event::Finished(..) | Event::Companion(..) | Event::Ranking(..) | Event::Curve(..) => {}
+            Event::Finished(..)
+            | Event::Companion(..)
+            | Event::Ranking(..)
+            | Event::Curve(..)
+            | Event::Comparison(_) => {}
         };
         if let Some((_, error)) = engine::prove(batches, self.config.jobs(), self.store, &report).pop() {
             return Err(error);
@@ -203,8 +215,8 @@ impl Arena<'_> {
         (outcome.name, outcome.offset) = (case.name.clone(), case.span.start);
         outcome.effort = outcome.stored.unwrap_or(outcome.effort);
         let (used, limit) = (outcome.effort.cpu_s, self.config.timeout().as_secs_f64());
-        if outcome.status == Status::Proved && used > limit {
-            let stop = Some(Stop::Rejected(format!("the proof took {used:.2} CPU s, and the timeout is {limit} s")));
+        if outcome.status.is_decided() && used > limit {
+            let stop = Some(Stop::Rejected(format!("the answer took {used:.2} CPU s, and the timeout is {limit} s")));
             return Outcome { stop, effort: outcome.effort, stored: outcome.stored, ..case.outcome(Status::Unproved) };
         }
         outcome

@@ -1,11 +1,10 @@
-//! Cactus plots: how many obligations a method proves within each amount of CPU time.
+//! Cactus plots: how many obligations a method solves within each amount of CPU time.
 //!
 //! Most proofs come early, so the time axis is logarithmic and spans the three decades below the timeout.
 
 use anyhow::Result;
 use plotters::prelude::*;
 
-use super::Score;
 use crate::console::one_line;
 
 const DECADES: usize = 3;
@@ -13,30 +12,46 @@ const COLUMNS_PER_DECADE: usize = 16;
 const ROWS: usize = 10;
 const MARKS: [char; 8] = ['*', 'o', '+', 'x', '#', '%', '@', '&'];
 
+/// One method's curve.
+pub struct Series {
+    name: String,
+    /// Whether it was read from a table, and so has no times but their count.
+    published: bool,
+    /// The CPU seconds of each obligation that it solved, least first.
+    times: Vec<f64>,
+}
+
+impl Series {
+    /// A curve from times in any order.
+    pub fn new(name: &str, published: bool, mut times: Vec<f64>) -> Self {
+        times.sort_by(f64::total_cmp);
+        Self { name: name.to_owned(), published, times }
+    }
+}
+
 /// The time that lies this many decades along the axis.
 fn time_at(decades: f64, timeout: f64) -> f64 {
     timeout / 10f64.powf(DECADES as f64 - decades)
 }
 
-fn proved_within(times: &[f64], limit: f64) -> usize {
+fn solved_within(times: &[f64], limit: f64) -> usize {
     times.partition_point(|&time| time <= limit)
 }
 
 /// The measured methods in characters. Where curves meet, the earlier method shows.
-pub fn text(scores: &[Score], timeout: f64) -> String {
+pub fn text(scores: &[Series], timeout: f64) -> String {
     let measured = scores.iter().filter(|score| !score.published);
-    let curves: Vec<_> =
-        measured.zip(MARKS.iter().cycle()).map(|(score, &mark)| (score, score.times(), mark)).collect();
+    let curves: Vec<_> = measured.zip(MARKS.iter().cycle()).map(|(score, &mark)| (score, &score.times, mark)).collect();
     let top = curves.iter().map(|(_, times, _)| times.len()).max().unwrap_or(0);
     if top == 0 {
         return String::new();
     }
     let (rows, columns) = (top.min(ROWS), DECADES * COLUMNS_PER_DECADE + 1);
-    let mut plot = String::from("proved\n");
+    let mut plot = String::from("solved\n");
     for row in (1..=rows).rev() {
         let cell = |column: usize| {
             let limit = time_at(column as f64 / COLUMNS_PER_DECADE as f64, timeout);
-            let curve = curves.iter().find(|(_, times, _)| (proved_within(times, limit) * rows).div_ceil(top) == row);
+            let curve = curves.iter().find(|(_, times, _)| (solved_within(times, limit) * rows).div_ceil(top) == row);
             curve.map_or(' ', |&(_, _, mark)| mark)
         };
         plot += &format!("{:>6} |{}\n", row * top / rows, (0..columns).map(cell).collect::<String>().trim_end());
@@ -53,15 +68,15 @@ pub fn text(scores: &[Score], timeout: f64) -> String {
 }
 
 /// All methods as an SVG image. A published result has no times, and is a dashed level.
-pub fn svg(scores: &[Score], timeout: f64, title: &str) -> Result<String> {
+pub fn svg(scores: &[Series], timeout: f64, title: &str) -> Result<String> {
     let mut image = String::new();
     draw(SVGBackend::with_string(&mut image, (800, 500)), scores, timeout, title)?;
     Ok(image)
 }
 
-fn draw(backend: SVGBackend, scores: &[Score], timeout: f64, title: &str) -> Result<()> {
+fn draw(backend: SVGBackend, scores: &[Series], timeout: f64, title: &str) -> Result<()> {
     let (area, start) = (backend.into_drawing_area(), time_at(0.0, timeout));
-    let top = scores.iter().map(|score| score.times().len()).max().unwrap_or(0);
+    let top = scores.iter().map(|score| score.times.len()).max().unwrap_or(0);
     area.fill(&WHITE)?;
     let mut chart = ChartBuilder::on(&area)
         .caption(title, ("sans-serif", 20))
@@ -74,16 +89,16 @@ fn draw(backend: SVGBackend, scores: &[Score], timeout: f64, title: &str) -> Res
         .light_line_style(TRANSPARENT)
         .max_light_lines(1)
         .x_desc("CPU seconds for one obligation")
-        .y_desc("proved")
+        .y_desc("solved")
         .draw()?;
     for (index, score) in scores.iter().enumerate() {
-        let (times, style) = (score.times(), Palette99::pick(index).stroke_width(2));
+        let (times, style) = (&score.times, Palette99::pick(index).stroke_width(2));
         let name = one_line(&score.name);
         let series = if score.published {
             let level = DashedLineSeries::new([(start, times.len()), (timeout, times.len())], 6, 4, style);
             chart.draw_series(level)?.label(name + " (published)")
         } else {
-            let early = proved_within(&times, start);
+            let early = solved_within(times, start);
             let steps = times.iter().enumerate().skip(early).flat_map(|(done, &time)| [(time, done), (time, done + 1)]);
             let points = [(start, early)].into_iter().chain(steps).chain([(timeout, times.len())]);
             chart.draw_series(LineSeries::new(points, style))?.label(name)

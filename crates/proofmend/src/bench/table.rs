@@ -1,16 +1,17 @@
 //! The benchmark's table.
 
-use proofmend_core::{Effort, Status};
+use proofmend_core::Effort;
 
 use super::Score;
 use crate::console::one_line;
 
-const HEADER: [&str; 11] = [
+const HEADER: [&str; 12] = [
     "method",
-    "proved",
+    "solved",
     "share",
     "CPU s",
-    "proofs/CPU min",
+    "PAR-2",
+    "solved/CPU min",
     "alone",
     "attempts/CPU s",
     "own CPU",
@@ -20,19 +21,19 @@ const HEADER: [&str; 11] = [
 ];
 
 /// One row for each score, in aligned columns.
-pub fn render(scores: &[Score]) -> String {
+pub fn render(scores: &[Score], timeout: f64) -> String {
     let mut rows = vec![HEADER.map(str::to_owned)];
-    rows.extend(scores.iter().map(|score| row(score, scores)));
+    rows.extend(scores.iter().map(|score| row(score, scores, timeout)));
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let line = |row: &[String; 11]| {
+    let line = |row: &[String; 12]| {
         let numbers: String = (1..row.len()).map(|at| format!("  {:>1$}", row[at], width(at))).collect();
         format!("{:1$}{numbers}\n", row[0], width(0))
     };
     rows.iter().map(line).collect()
 }
 
-fn row(score: &Score, all: &[Score]) -> [String; 11] {
-    let proves = |score: &Score, case: usize| score.outcomes[case].status == Status::Proved;
+fn row(score: &Score, all: &[Score], timeout: f64) -> [String; 12] {
+    let proves = |score: &Score, case: usize| score.outcomes[case].status.is_decided();
     let proved: Vec<usize> = (0..score.outcomes.len()).filter(|&case| proves(score, case)).collect();
     let alone = proved.iter().filter(|&&case| all.iter().filter(|other| proves(other, case)).count() == 1);
     let mut total = Effort::default();
@@ -44,12 +45,14 @@ fn row(score: &Score, all: &[Score]) -> [String; 11] {
         0 => "-".to_owned(),
         sum => format!("{:.2}", sum as f64 / common.len() as f64),
     };
+    let penalised = |case: usize| if proves(score, case) { score.outcomes[case].effort.cpu_s } else { 2.0 * timeout };
     let measured = |cell: String| if total.cpu_s > 0.0 { cell } else { "-".to_owned() };
     [
         one_line(&score.name) + if score.published { " (published)" } else { "" },
         proved.len().to_string(),
         format!("{:.1}%", 100.0 * proved.len() as f64 / score.outcomes.len() as f64),
         measured(format!("{:.1}", total.cpu_s)),
+        measured(format!("{:.1}", (0..score.outcomes.len()).map(penalised).sum::<f64>())),
         measured(format!("{:.1}", 60.0 * proved.len() as f64 / total.cpu_s)),
         alone.count().to_string(),
         measured(format!("{:.0}", total.attempts as f64 / total.cpu_s)),

@@ -135,7 +135,13 @@ fn a_diagnostic_renders_wherever_it_points() {
 #[test]
 fn flags_win_over_the_nearest_settings_file() {
     let toml = "\u{feff}timeout = 3\r\nmethod = 'plain'\r\nmodel = 'm'\r\nprefer = ['p']\r\nmemory_mb = 1024\r\n";
-    let files = [("proofmend.toml", "far"), ("p/proofmend.toml", toml), ("p/m/x", ""), ("p/src/a.toy", "a settings")];
+    let files = [
+        ("proofmend.toml", "far"),
+        ("p/proofmend.toml", toml),
+        ("p/m/model", ""),
+        ("p/model", ""),
+        ("p/src/a.toy", "a settings"),
+    ];
     let project = Project::new(&files);
     for (flags, expected) in [
         ("", &["{ timeout: 3s", "command_timeout: 120s", "1073741824", "\"plain\"", "[\"p\"]", "\"p/m\""][..]),

@@ -1,20 +1,12 @@
-//! Which hypotheses a goal can do without.
-//!
-//! Provers drown in instances of quantified facts. These are ranked much as Sledgehammer's MePo does:
-//! by how much of a fact is made of symbols that already matter, rare symbols counting most. Each fact
-//! that is taken makes its own symbols matter a little.
+//! Drops the hypotheses that a goal seems to do without.
 
-use rustc_hash::FxHashMap;
+use proofmend_search::relevance::{self, dispensable};
 
 use super::sequent::{Fact, Sequent};
 use crate::lexer::is_operator;
 use crate::proof::Step;
 use crate::tool::desk::MAX_COMMAND;
 
-/// How much a symbol matters beside the one that brought it in.
-const DECAY: f32 = 0.6;
-/// How much the last fact gains over the first.
-const RECENCY: f32 = 0.3;
 /// The most steps that drop facts in a row.
 const MOST_STEPS: usize = 6;
 
@@ -42,61 +34,29 @@ fn symbols<'t>(fact: &Fact<'t>) -> Vec<&'t str> {
     symbols
 }
 
-fn raise<'t>(sequent: &Sequent<'t>, matters: &mut FxHashMap<&'t str, f32>, symbol: &'t str, weight: f32) {
-    let old = matters.entry(symbol).or_default();
-    if weight > *old + 0.1 {
-        *old = weight;
-        for word in sequent.definition(symbol).iter().flat_map(|definition| &definition.words) {
-            raise(sequent, matters, if *word == "[" { "[]" } else { word }, weight * DECAY.sqrt());
-        }
-    }
-}
-
 impl Sieve {
     /// The steps that drop the others, if there are any. Each has to fit a line of the shell.
     pub fn steps(self, sequent: &Sequent) -> Option<Vec<Step>> {
-        let facts: Vec<(&Fact, Vec<&str>)> = sequent.facts.iter().map(|fact| (fact, symbols(fact))).collect();
         let hides_quantifier = |symbol: &&str| {
             let quantifies = |word: &&str| {
                 ["forall", "exists"].contains(word) || sequent.definition(word).is_some() && word.len() > 2
             };
             sequent.definition(symbol).is_some_and(|definition| definition.words.iter().any(quantifies))
         };
-        let is_costly = |at: &usize| facts[*at].0.formula.is_quantified() || facts[*at].1.iter().any(hides_quantifier);
-        let (mut costly, cheap): (Vec<usize>, Vec<usize>) =
-            (0..facts.len()).filter(|&at| !facts[at].1.is_empty()).partition(is_costly);
-        if costly.len() <= self.keep {
-            return None;
-        }
-        let mut uses = FxHashMap::<&str, f32>::default();
-        facts.iter().flat_map(|fact| &fact.1).for_each(|symbol| *uses.entry(symbol).or_default() += 1.0);
-        let mut matters = FxHashMap::default();
-        sequent.goal.symbols().for_each(|symbol| raise(sequent, &mut matters, symbol, 1.0));
-        let share = |matters: &FxHashMap<&str, f32>, at: usize| {
-            let rarity = |symbol: &&str| 1.0 / (1.0 + uses[symbol]).ln();
-            let shared: f32 =
-                facts[at].1.iter().map(|symbol| rarity(symbol) * matters.get(symbol).unwrap_or(&0.0)).sum();
-            shared / (0.5 + facts[at].1.iter().map(rarity).sum::<f32>())
+        let fact = |fact| {
+            let symbols = symbols(fact);
+            let costly = !symbols.is_empty() && (fact.formula.is_quantified() || symbols.iter().any(hides_quantifier));
+            relevance::Fact { symbols, costly }
         };
-        for &at in cheap.iter().rev() {
-            let weight =
-                DECAY * facts[at].1.iter().map(|symbol| *matters.get(symbol).unwrap_or(&0.0)).fold(0.0, f32::max);
-            facts[at].1.iter().for_each(|symbol| raise(sequent, &mut matters, symbol, weight));
-        }
-        let mut random = fastrand::Rng::with_seed(self.seed);
-        let bonus = |at: usize| {
-            RECENCY * at as f32 / facts.len() as f32 + if self.seed > 0 { 0.35 * random.f32() } else { 0.0 }
+        let definition = |symbol| {
+            let words = sequent.definition(symbol).into_iter().flat_map(|definition| &definition.words);
+            words.map(|&word| if word == "[" { "[]" } else { word }).collect()
         };
-        let bonus: Vec<f32> = (0..facts.len()).map(bonus).collect();
-        for _ in 0..self.keep {
-            let score = |at: usize| share(&matters, at) + bonus[at];
-            let best = (0..costly.len()).max_by(|&a, &b| score(costly[a]).total_cmp(&score(costly[b])))?;
-            let at = costly.remove(best);
-            facts[at].1.iter().for_each(|symbol| raise(sequent, &mut matters, symbol, DECAY));
-        }
+        let (facts, goal) = (Vec::from_iter(sequent.facts.iter().map(fact)), Vec::from_iter(sequent.goal.symbols()));
+        let costly = dispensable(&facts, &goal, definition, self.keep, self.seed);
         // Why3 numbers equal names from the last one up, so dropping the oldest first renames none of the others.
         let mut lists = vec![String::new()];
-        for fact in costly.iter().map(|&at| facts[at].0.name).filter(|fact| !fact.contains([' ', '('])) {
+        for fact in costly.iter().map(|&at| sequent.facts[at].name).filter(|fact| !fact.contains([' ', '('])) {
             match lists.last_mut().filter(|list| "remove ,".len() + list.len() + fact.len() <= MAX_COMMAND) {
                 Some(list) => list.extend([if list.is_empty() { "" } else { "," }, fact]),
                 None => lists.push(fact.to_owned()),

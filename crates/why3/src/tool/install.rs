@@ -7,12 +7,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use proofmend_core::Source;
 use proofmend_run::{Process, merge_output};
+use proofmend_smt::{Z3_RELEASE, makers_z3, version};
 
 use super::conf::{self, Section};
 use super::prover::{Family, Prover};
 
-/// The release of Z3 that `setup` gets from its makers.
-pub const Z3_RELEASE: &str = "5.5.0";
 /// The name under which proofmend is registered as a prover.
 pub const OWN_NAME: &str = "proofmend";
 const PROBE_TIME: Duration = Duration::from_secs(20);
@@ -28,24 +27,6 @@ pub struct Install {
     pub refuters: Vec<Section>,
     /// The provers that are configured and cannot be run, with the reason.
     pub broken: Vec<String>,
-}
-
-/// The folder for what `setup` and `register` put on this machine.
-pub fn data_folder() -> Option<PathBuf> {
-    let chosen = std::env::var_os("PROOFMEND_DATA").filter(|folder| !folder.is_empty());
-    chosen.map(PathBuf::from).or_else(|| Some(dirs::data_dir()?.join("proofmend")))
-}
-
-/// Where `setup` puts the makers' Z3.
-pub fn makers_z3() -> Option<PathBuf> {
-    Some(data_folder()?.join(format!("z3-{Z3_RELEASE}/bin/z3")))
-}
-
-/// The version that a program prints.
-pub fn version(program: &Path) -> Result<String> {
-    let words = Process::output(Command::new(program).arg("--version"), PROBE_TIME)?;
-    let number = words.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-    Ok(number.with_context(|| format!("{} prints no version", program.display()))?.to_owned())
 }
 
 impl Install {
@@ -171,7 +152,7 @@ impl Install {
             let flags = ["--tlimit=%t000", "--rlimit=%S"].map(|limit| format!("--force-logic=ALL --lang=smt2 {limit}"));
             entry("CVC5", &version(&program).ok()?, &program, [&flags[0], &flags[1]], &["cvc5", "cvc4_17"])
         });
-        let z3 = makers_z3().filter(|program| program.is_file() && lacks(Family::Z3, Z3_RELEASE)).and_then(|program| {
+        let z3 = makers_z3().filter(|_| lacks(Family::Z3, Z3_RELEASE)).and_then(|program| {
             let seeds = "-smt2 sat.random_seed=42 nlsat.randomize=false smt.random_seed=42 -st";
             let flags = ["-T:%t", "rlimit=%S"].map(|limit| format!("{seeds} {limit}"));
             entry("Z3", Z3_RELEASE, &program, [&flags[0], &flags[1]], &["z3_487", "z3_471"])
