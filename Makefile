@@ -36,6 +36,7 @@ test:
 	$(CARGO) clippy --version || $(AS_CALLER) rustup component add clippy
 	$(CARGO) run --locked -p proofmend -- setup
 	$(CARGO) run --locked -p proofmend -- prove examples
+	test -d target/pysmt || $(AS_CALLER) python3 -m pip install --quiet --no-deps --target target/pysmt pysmt==0.9.6
 	$(CARGO) fmt --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
 	$(CARGO) test --workspace

@@ -8,24 +8,27 @@ use serde::{Deserialize, Serialize};
 use crate::rows::sigmoid;
 
 const NEIGHBOURS: usize = 40;
-/// Tuned: a neighbour at this distance counts half.
+/// A neighbour at this distance counts half.
 const REACH: f32 = 0.8;
-/// Tuned: the weight of behaving like no neighbour, where one at no distance has 1.
+/// The weight of behaving like no neighbour, where one at no distance has 1.
 const NOVELTY: f32 = 0.3;
 /// Neighbours further than this say nothing of which lanes are worth a try.
 const HORIZON: f32 = 6.0;
-/// Tuned: the spread of the logarithm of a time around a neighbour's, and the chance that its lane works at all.
+/// The spread of the logarithm of a time around a neighbour's, and the chance that its lane works at all.
 const SPREAD: f32 = 0.45;
 const RELIABILITY: f32 = 0.85;
 /// By luck alone, a lane with a hope of 1 is still at work after `t` seconds with chance `(1 + t / ONSET) ^ -TAIL`.
 const ONSET: f32 = 0.03;
 const TAIL: f32 = 0.12;
-/// Tuned: the hope that the neighbours' lanes share between them.
-const LEARNED_HOPE: f32 = 1.2;
+/// Up to this share of all hope goes to the neighbours' lanes, and half of that if the nearest has this weight.
+const LEARNED_HOPE: f32 = 0.8;
+const STRANGE: f32 = 0.15;
 
 /// A problem on which lanes were timed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Precedent {
+    /// Tells it from other problems.
+    pub id: u64,
     /// Its features.
     pub point: Vec<f32>,
     /// Each lane that ran, its seconds, and whether it solved the problem.
@@ -86,8 +89,10 @@ impl Forecast {
                 credit[lane] += weights[number] * hardness * merit(seconds) / total;
             }
         }
-        let total = credit.iter().sum::<f32>() + NOVELTY;
-        hope.iter_mut().zip(credit).for_each(|(hope, credit)| *hope += LEARNED_HOPE * credit / total);
+        let (total, familiarity) = (credit.iter().sum::<f32>(), weights[0] / (weights[0] + STRANGE));
+        let learned = if total > 0.0 { LEARNED_HOPE * familiarity } else { 0.0 };
+        let all = hope.iter().sum::<f32>() / total.max(1e-9);
+        hope.iter_mut().zip(credit).for_each(|(hope, credit)| *hope += learned * (all * credit - *hope));
         Self { hope, weights, successes }
     }
 
@@ -138,7 +143,7 @@ mod tests {
 
     #[test]
     fn the_nearest_precedent_leads_until_its_lane_is_overdue() {
-        let precedent = |at: f32, lane| Precedent { point: vec![at], runs: vec![(lane, 0.1, true)] };
+        let precedent = |at: f32, lane| Precedent { id: 0, point: vec![at], runs: vec![(lane, 0.1, true)] };
         let all = [precedent(0.0, 1), precedent(1.0, 2)];
         let best = |point: f32, spent: [f32; 3]| {
             let forecast = Forecast::new(&all, &[point], vec![1.0, 0.0, 0.0]);

@@ -70,6 +70,8 @@ pub struct Process {
     last_words: Vec<u8>,
     chunk: Box<[u8]>,
     clock: TreeClock,
+    next_census: Instant,
+    suspended: bool,
     ended: Option<String>,
 }
 
@@ -107,6 +109,8 @@ impl Process {
             last_words: Vec::new(),
             chunk: vec![0; 1 << 16].into(),
             clock: TreeClock::new(child.id() as i32),
+            next_census: Instant::now(),
+            suspended: false,
             ended: None,
             child,
             guard,
@@ -140,8 +144,8 @@ impl Process {
     }
 
     /// Stops the child and its descendants where they are, or lets them go on.
-    pub fn suspend(&self, suspended: bool) {
-        if self.ended.is_none() {
+    pub fn suspend(&mut self, suspended: bool) {
+        if std::mem::replace(&mut self.suspended, suspended) != suspended && self.ended.is_none() {
             let tree = [self.child.id() as i32].into_iter().chain(self.clock.descendants());
             tree.for_each(|pid| kill(pid, if suspended { libc::SIGSTOP } else { libc::SIGCONT }));
         }
@@ -249,7 +253,12 @@ impl Process {
             }
             let now = Instant::now();
             if now >= deadline.next_reading {
-                let left = deadline.cpu.saturating_sub(self.clock.exact());
+                // To read the descendants takes many system calls, which short deadlines must not multiply.
+                if now >= self.next_census {
+                    self.clock.exact();
+                    self.next_census = now + CLOCK_INTERVAL;
+                }
+                let left = deadline.cpu.saturating_sub(self.clock.quick());
                 if left.is_zero() {
                     return Err(Halt::Cpu);
                 } else if now >= deadline.wall {

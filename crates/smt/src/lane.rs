@@ -86,9 +86,10 @@ impl Lane {
     pub fn tier(&self) -> Tier {
         match self {
             Self::Own(0) | Self::Tactics(_) | Self::Strategy(_) => Tier::Strategy,
-            Self::Own(_) => Tier::Z3,
             Self::Cvc5(_) => Tier::Cvc5,
-            Self::Sifted(_, lane) => lane.tier().max(Tier::Z3),
+            // With optimisation, rustc 1.95 miscompiles `lane.tier().max(Tier::Z3)` here.
+            Self::Sifted(_, lane) if matches!(**lane, Self::Cvc5(_)) => Tier::Cvc5,
+            Self::Own(_) | Self::Sifted(..) => Tier::Z3,
         }
     }
 
@@ -139,6 +140,33 @@ impl fmt::Display for Lane {
             Self::Cvc5(flags) => write!(f, "cvc5{}", flags.iter().map(|flag| format!(" {flag}")).collect::<String>()),
             Self::Sifted(keep, lane) => write!(f, "{lane}, with {keep} of the quantified assertions"),
             _ => write!(f, "(check-sat-using {})", self.tactic().unwrap_or_default()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_approximation_settles_only_one_way() {
+        let (narrowed, sifted) = (Lane::Tactics(sequence("nla2bv; smt")), Lane::Sifted(0, Box::new(Lane::STOCK)));
+        let both = Lane::Sifted(0, Box::new(narrowed.clone()));
+        let settled = [&Lane::STOCK, &narrowed, &sifted, &both]
+            .map(|lane| [Answer::Sat, Answer::Unsat, Answer::Invalid].map(|answer| lane.settles(answer)));
+        assert_eq!(settled, [[true, true, false], [true, false, false], [false, true, false], [false; 3]]);
+        assert_eq!([Lane::STOCK, narrowed, sifted].map(|lane| lane.tier()), [Tier::Strategy, Tier::Strategy, Tier::Z3]);
+    }
+
+    #[test]
+    fn a_lane_from_a_file_is_only_words() {
+        assert!(Lane::Tactics(sequence("simplify som=true; smt")).is_plain());
+        for lane in [
+            Lane::Tactics(sequence("smt))(exit")),
+            Lane::Tactics(sequence("sat drat.file=x")),
+            Lane::Cvc5(vec!["--out=x".into()]),
+        ] {
+            assert!(!lane.is_plain(), "{lane}");
         }
     }
 }

@@ -66,8 +66,8 @@ impl Model {
         &self.lanes
     }
 
-    /// Notes each lane's seconds on a query and whether it decided it, in place of what was known of its like.
-    pub fn add<'l>(&mut self, features: &Features, runs: impl Iterator<Item = (&'l Lane, f32, bool)>) {
+    /// Notes each lane's seconds on a query and whether it decided it, in place of what was known of it.
+    pub fn add<'l>(&mut self, id: u64, features: &Features, runs: impl Iterator<Item = (&'l Lane, f32, bool)>) {
         let mut number = |lane: &Lane| {
             self.lanes.iter().position(|known| known == lane).unwrap_or_else(|| {
                 self.lanes.push(lane.clone());
@@ -75,8 +75,8 @@ impl Model {
             })
         };
         let runs = runs.map(|(lane, seconds, solved)| (number(lane), seconds, solved)).collect();
-        let precedent = Precedent { point: features.point(), runs };
-        self.precedents.retain(|old| *old != precedent);
+        let precedent = Precedent { id, point: features.point(), runs };
+        self.precedents.retain(|old| old.id != id);
         self.precedents.push(precedent);
         self.precedents.drain(..self.precedents.len().saturating_sub(MOST_PRECEDENTS));
     }

@@ -6,6 +6,7 @@ use proofmend_core::{Diagnostic, Effort, Event, Job, Obligation, Outcome, Source
 use proofmend_run::{Attempt, Halt, Key, interrupt, thread_cpu};
 use serde::{Deserialize, Serialize};
 
+use crate::lane::Lane;
 use crate::race::{Engine, Front, Limits};
 use crate::script::{Command, Context, Kind, Options, Token, commands, tokens};
 use crate::solver::{Answer, Pipe};
@@ -90,7 +91,8 @@ impl<'s> Script<'s> {
     pub fn is_heeded(command: &Command) -> bool {
         match command.kind {
             Kind::Option => {
-                Options::is_quiet(&Options::name(&command.word(1))) && !command.word(1).starts_with(":produce-")
+                let name = Options::name(&command.word(1));
+                Options::is_quiet(&name) && !name.starts_with("produce_") && name != "model"
             }
             Kind::Inquiry | Kind::Check | Kind::CheckAssuming | Kind::CheckUsing => false,
             _ => true,
@@ -218,7 +220,7 @@ impl Reader<'_> {
             self.lines += memchr::memchr_iter(b'\n', command.text).count();
         }
         self.done = until;
-        if let Some(crate::lane::Lane::Cvc5(_)) = engine.only {
+        if let Some(Lane::Cvc5(_)) = engine.only {
             return Ok(Ok(0.0));
         }
         let loaded = self.front.take().map_or_else(|| engine.solvers.start_z3(), Ok).and_then(|mut front| {
@@ -265,7 +267,7 @@ impl Reader<'_> {
         let result = match verdict.result {
             Ok((Answer::Sat, lane)) if prover.job.settings.bench => Ok((lane.to_string(), Some(String::new()))),
             Ok((Answer::Sat, lane)) => match self.front.as_mut().map(|front| front.ask("(get-model)", PRINTING)) {
-                Some(Ok(model)) => Ok((lane.to_string(), Some(model))),
+                Some(Ok(model)) if !model.starts_with("(error") => Ok((lane.to_string(), Some(model))),
                 _ => {
                     self.front = None;
                     Err(Stop::Rejected("the answer is sat, but Z3 prints no model".into()))

@@ -146,7 +146,7 @@ impl<'a> Race<'a> {
         };
         let reply = heat.as_ref().map(|heat| heat.reply.clone()).unwrap_or_default();
         let front = match heat.filter(|heat| heat.reusable) {
-            Some(heat) => {
+            Some(mut heat) => {
                 heat.pipe.process.suspend(false);
                 if heat.is_streaming() { Front::Streaming(heat.pipe) } else { Front::Idle(heat.pipe) }
             }

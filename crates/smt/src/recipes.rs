@@ -12,12 +12,14 @@ const ARITHMETIC: &[Theory] = &[NonlinearIntegers, NonlinearReals, Linear];
 /// Sequences that are worth a try.
 const SEQUENCES: &[(&[Theory], &str)] = &[
     (ALL, "smt"),
+    (ALL, "simplify; solve-eqs; smt"),
     (ALL, "simplify; propagate-values; solve-eqs; elim-uncnstr; simplify; smt"),
     (ALL, "simplify; smt relevancy=0 auto_config=false"),
     (&[Quantified, NonlinearIntegers, NonlinearReals, Linear], "simplify; smt arith.solver=2"),
     (&[Bits, NonlinearIntegers, NonlinearReals, Linear], "simplify; sls-smt"),
     (ARITHMETIC, "simplify; propagate-values; ctx-simplify; solve-eqs; simplify arith_lhs=true som=true; smt"),
     (NONLINEAR, "qfnra-nlsat"),
+    (NONLINEAR, "simplify; solve-eqs; smt arith.nl.delay=0 arith.nl.grobner=false arith.nl.horner=false"),
     (NONLINEAR, "simplify; propagate-values; solve-eqs; smt arith.nl.nra=false"),
     (NONLINEAR, "simplify; nla2bv nla2bv_bv_size=2; smt"),
     (&[NonlinearReals], "qfnra-nlsat inline_vars=true factor=false"),
@@ -26,19 +28,6 @@ const SEQUENCES: &[(&[Theory], &str)] = &[
     (&[NonlinearReals], "qfnra-nlsat variable_ordering_strategy=5 simple_check=true"),
     (&[NonlinearReals], "qfnra-nlsat shuffle_vars=true seed=7"),
     (&[NonlinearReals], "simplify som=true; smt arith.nl.delay=500 arith.nl.grobner=false"),
-    (&[NonlinearIntegers], "simplify; nla2bv nla2bv_max_bv_size=4; simplify; max-bv-sharing; bit-blast; sat"),
-    (
-        &[NonlinearIntegers],
-        "simplify; nla2bv nla2bv_bv_size=6 nla2bv_max_bv_size=6; simplify; max-bv-sharing; bit-blast; sat",
-    ),
-    (
-        &[NonlinearIntegers],
-        "simplify; nla2bv nla2bv_bv_size=8 nla2bv_max_bv_size=10; simplify; max-bv-sharing; bit-blast; sat",
-    ),
-    (&[NonlinearIntegers], "simplify; nla2bv nla2bv_bv_size=3; simplify; max-bv-sharing; bit-blast; sat"),
-    (&[NonlinearIntegers], "simplify; nla2bv; simplify; max-bv-sharing; bit-blast; sat"),
-    (&[NonlinearIntegers], "simplify; nla2bv nla2bv_bv_size=6; simplify; max-bv-sharing; bit-blast; sat"),
-    (&[NonlinearIntegers], "simplify; nla2bv nla2bv_bv_size=8; simplify; max-bv-sharing; bit-blast; sat"),
     (&[NonlinearIntegers], "simplify; add-bounds add_bound_lower=-30 add_bound_upper=30; smt"),
     (&[Linear], "simplify; smt arith.solver=2 auto_config=false relevancy=2"),
     (
@@ -84,6 +73,10 @@ const CVC5: &[(&[Theory], &str)] = &[
     (NONLINEAR, "--nl-ext-tplanes --decision=justification"),
 ];
 
+/// The bits of the unknowns and of their products, in the bit-vector problems that stand in for nonlinear integers.
+/// One that is too narrow fails fast.
+const WIDTHS: [(u32, u32); 9] = [(3, 64), (4, 4), (6, 6), (8, 8), (4, 10), (4, 12), (4, 14), (4, 16), (4, 20)];
+
 /// How many quantified assertions the sifted lanes keep.
 const KEPT: [usize; 4] = [0, 4, 12, 32];
 
@@ -109,14 +102,14 @@ const KNOBS: &[(&str, &str)] = &[
     ),
     ("solve-eqs", "context_solve ite_solver theory_solver solve_eqs_max_occs=2,8"),
     ("ctx-simplify", "max_depth=8,30 max_steps=100000,5000000"),
-    ("nla2bv", "nla2bv_bv_size=1,2,3,4,5,6,7,8,10,12 nla2bv_max_bv_size=3,4,5,6,8,10,12,16,24,32"),
+    ("nla2bv", "nla2bv_bv_size=1,2,3,4,5,6,7,8,10,12 nla2bv_max_bv_size=4,5,6,8,10,12,13,14,15,16,18,20,24"),
     (
         "smt",
         "random_seed=1,2,3,4 auto_config relevancy=0,1,2 phase_selection=0,1,2,5 restart_strategy=0,2 case_split=0,2,3 \
          restart_factor=1.05,1.5 arith.solver=2,6 arith.propagation_mode=0,2 arith.eager_eq_axioms arith.propagate_eqs \
          arith.random_initial_value arith.greatest_error_pivot arith.branch_cut_ratio=1,8 arith.nl.nra arith.nl.grobner \
-         arith.nl.horner arith.nl.tangents arith.nl.order arith.nl.delay=1,100,1000 bv.delay mbqi ematching \
-         qi.eager_threshold=1.0,3.0,100.0 qi.max_instances=300,3000,30000 qi.max_multi_patterns=2 dt_lazy_splits=0,2",
+         arith.nl.horner arith.nl.tangents arith.nl.order arith.nl.delay=0,100,1000 bv.delay mbqi ematching \
+         qi.eager_threshold=1.0,3.0,100.0 qi.lazy_threshold=2.0,5.0 qi.max_instances=300,3000,30000 qi.max_multi_patterns=2 dt_lazy_splits=0,2",
     ),
     (
         "sat",
@@ -148,11 +141,15 @@ fn of<T: Copy>(table: &'static [(&[Theory], T)], theory: Theory) -> impl Iterato
 
 pub fn lanes(theory: Theory) -> impl Iterator<Item = Lane> {
     let cvc5 = of(CVC5, theory).map(|flags| Lane::Cvc5(flags.split_whitespace().map(str::to_owned).collect()));
+    let narrowed = WIDTHS.into_iter().filter(move |_| theory == NonlinearIntegers).map(|(unknowns, products)| {
+        let widths = format!("nla2bv_bv_size={unknowns} nla2bv_max_bv_size={products}");
+        Lane::Tactics(sequence(&format!("simplify; nla2bv {widths}; simplify; max-bv-sharing; bit-blast; sat")))
+    });
     let sifted = KEPT.into_iter().filter(move |_| theory == Quantified).flat_map(|keep| {
         let z3 = Lane::Tactics(sequence("simplify; solve-eqs; smt mbqi=false"));
         [z3, Lane::Cvc5(Vec::new())].map(|lane| Lane::Sifted(keep, Box::new(lane)))
     });
-    of(SEQUENCES, theory).map(|text| Lane::Tactics(sequence(text))).chain(cvc5).chain(sifted)
+    of(SEQUENCES, theory).map(|text| Lane::Tactics(sequence(text))).chain(cvc5).chain(sifted).chain(narrowed)
 }
 
 pub fn is_cvc5_flag(flag: &str) -> bool {

@@ -72,7 +72,10 @@ impl Language for Why3 {
     fn prove<'a>(&self, sources: Vec<Source>, job: &'a Job<'a>, pool: &Pool<'a>) -> Result<()> {
         let settings = &job.settings;
         let method = METHODS.iter().find(|method| method.0 == settings.method).context("Why3 has no such method")?.2;
-        let (install, folder) = (Install::with_provers()?, settings.model.as_deref());
+        let (mut install, folder) = (Install::with_provers()?, settings.model.as_deref());
+        if let (Some(folder), Method::Search(_), false) = (folder, method, settings.write || settings.rank) {
+            install.add_strategy(folder)?;
+        }
         install.notes(settings.write).into_iter().for_each(|note| (job.report)(Event::Note(note)));
         let ranker = (method == Method::Where4 || settings.rank).then(|| Ranker::load(folder)).transpose()?;
         let prover = prove::Prover { job, method, model: Model::load(folder)?, ranker };

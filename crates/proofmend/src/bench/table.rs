@@ -10,7 +10,6 @@ const HEADER: [&str; 12] = [
     "solved",
     "share",
     "CPU s",
-    "PAR-2",
     "solved/CPU min",
     "alone",
     "attempts/CPU s",
@@ -18,6 +17,7 @@ const HEADER: [&str; 12] = [
     "steps",
     "length",
     "shared CPU s",
+    "PAR-2",
 ];
 
 /// One row for each score, in aligned columns.
@@ -52,13 +52,13 @@ fn row(score: &Score, all: &[Score], timeout: f64) -> [String; 12] {
         proved.len().to_string(),
         format!("{:.1}%", 100.0 * proved.len() as f64 / score.outcomes.len() as f64),
         measured(format!("{:.1}", total.cpu_s)),
-        measured(format!("{:.1}", (0..score.outcomes.len()).map(penalised).sum::<f64>())),
         measured(format!("{:.1}", 60.0 * proved.len() as f64 / total.cpu_s)),
         alone.count().to_string(),
         measured(format!("{:.0}", total.attempts as f64 / total.cpu_s)),
         measured(format!("{:.0}%", 100.0 * total.own_cpu_s / total.cpu_s)),
         mean(|effort| effort.steps),
         mean(|effort| effort.length),
-        measured(format!("{:.1}", common.iter().map(|effort| effort.cpu_s).sum::<f64>())),
+        measured(format!("{:.1}", common.iter().map(|effort| effort.cpu_s).sum::<f64>().abs())),
+        measured(format!("{:.1}", (0..score.outcomes.len()).map(penalised).sum::<f64>())),
     ]
 }

@@ -18,10 +18,10 @@ fn the_table_and_plots_compare_methods_and_no_source_changes() {
     let expected = "\
 4 obligations, 10 CPU s each
 
-method           solved  share  CPU s  PAR-2  solved/CPU min  alone  attempts/CPU s  own CPU  steps  length  shared CPU s
-proofmend             2  50.0%    2.0   41.0            60.0      0             200      20%  12.00    3.00           1.0
-rival                 3  75.0%    2.0   21.5            90.0      1             200      20%  12.00    3.00           1.0
-Old (published)       2  50.0%      -      -               -      1               -        -      -       -             -
+method           solved  share  CPU s  solved/CPU min  alone  attempts/CPU s  own CPU  steps  length  shared CPU s  PAR-2
+proofmend             2  50.0%    2.0            60.0      0             200      20%  12.00    3.00           1.0   41.0
+rival                 3  75.0%    2.0            90.0      1             200      20%  12.00    3.00           1.0   21.5
+Old (published)       2  50.0%      -               -      1               -        -      -       -             -      -
 
 solved
      3 |                            ooooooooooooooooooooo

@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Pipe, Solvers};
 use crate::lane::Lane;
-use crate::script::{Context, Token, commands, tokens};
+use crate::script::{Command, Context, Kind, Token, commands, tokens};
 use crate::sift::sift;
 
 /// How often a running solver is asked whether it is still needed, in its own seconds.
 const GLANCE: f32 = 0.02;
+/// A solver is given up if it gets less than that in so many waits of about two seconds each.
+const STALLS: usize = 15;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Answer {
@@ -124,7 +126,8 @@ impl<'a> Heat<'a> {
             }
             _ => check.to_vec(),
         };
-        let once = lane.tactic().is_some() || !part.incremental;
+        let assumes = commands(check).0.iter().any(|check| check.kind == Kind::CheckAssuming);
+        let once = lane.tactic().is_some() || !part.incremental && !assumes;
         let (mut pipe, is_new) = match idle.take_if(|pipe| once || !pipe.lean) {
             Some(pipe) => (pipe, false),
             None => (solvers.load(part, once)?, true),
@@ -171,6 +174,7 @@ impl<'a> Heat<'a> {
     /// Then it is suspended, unless it has answered. Fails only on Ctrl-C.
     pub fn advance(&mut self, until: f32, most: f32, needless: impl Fn() -> bool) -> Result<Option<Answer>, Halt> {
         self.pipe.process.suspend(false);
+        let mut stalls = 0;
         loop {
             let left = (until - self.elapsed()).min(most - self.unpaid);
             if left <= 0.0 || needless() {
@@ -183,7 +187,8 @@ impl<'a> Heat<'a> {
                 Ok(Some(answer)) => {
                     return Ok(Some(if self.sifted && answer != Answer::Unsat { Answer::Unknown } else { answer }));
                 }
-                Ok(None) | Err(Halt::Cpu) => {}
+                Ok(None) | Err(Halt::Cpu) => stalls = 0,
+                Err(Halt::Wall) if stalls < STALLS => stalls += 1,
                 Err(Halt::Interrupted) => return Err(Halt::Interrupted),
                 Err(halt) => {
                     (self.reusable, self.reply) = (false, halt.to_string());
@@ -255,7 +260,7 @@ impl<'a> Heat<'a> {
 /// One equation for each constant of a model whose value is a plain Boolean or number.
 fn equations(model: &str) -> String {
     let definitions = commands(model.trim_start().trim_start_matches('(').trim_start_matches("model").as_bytes()).0;
-    let equation = |definition: &crate::script::Command| {
+    let equation = |definition: &Command| {
         let text = String::from_utf8_lossy(definition.body());
         let (name, rest) = text.strip_prefix("(define-fun ")?.strip_suffix(')')?.split_once(" () ")?;
         let value = rest.split_once(if rest.starts_with("(_ BitVec") { ") " } else { " " })?.1;

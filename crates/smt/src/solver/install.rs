@@ -105,7 +105,9 @@ impl Solvers {
 
     /// Whether so many bytes for a context are worth [`Pipe::begin_lean`].
     pub fn suits_lean(&self, context: &Context, bytes: usize) -> bool {
-        let has_chosen = ["sat.smt", "sat.euf"].iter().any(|name| context.options.get(name).is_some());
+        let has_chosen = ["sat.smt", "sat.euf", "combined_solver.ignore_solver1"]
+            .iter()
+            .any(|name| context.options.get(name).is_some());
         self.lean && bytes >= LEAN_BYTES && context.admits_tactics() && !has_chosen
     }
 

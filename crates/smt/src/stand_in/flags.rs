@@ -26,6 +26,8 @@ pub struct Flags {
     pub wall: Option<Duration>,
     pub memory: u64,
     pub options: Options,
+    /// Whether Z3 prints something as it ends.
+    pub reports: bool,
     /// What every Z3 is started with.
     pub for_z3: Vec<OsString>,
 }
@@ -63,6 +65,7 @@ impl Flags {
             wall: None,
             memory: proofmend_run::physical_memory(),
             options: Options::default(),
+            reports: false,
             for_z3: Vec::new(),
         };
         let (own, others) = sort(arguments);
@@ -89,11 +92,10 @@ impl Flags {
                     flags.wall = Some(Duration::from_secs(seconds.into())).filter(|_| seconds > 0);
                 }
                 Some((name @ ("t" | "st" | "model" | "nw" | "memory"), value)) => {
-                    let option = [("t", "timeout", value), ("st", "stats", "true"), ("model", "dump_models", "true")];
-                    option
-                        .iter()
-                        .filter(|option| option.0 == name)
-                        .for_each(|option| flags.options.set(option.1, option.2, b""));
+                    if name == "t" {
+                        flags.options.set("timeout", value, b"");
+                    }
+                    flags.reports |= ["st", "model"].contains(&name);
                     flags.for_z3.push(argument);
                 }
                 Some(_) => return Ok(None),

@@ -147,7 +147,10 @@ impl<'a> Session<'a> {
         self.note(check);
         let has_reply = match front {
             Front::Streaming(front) => return Ok(Some(front)),
-            Front::Idle(front) => self.front.replace(front).is_none() && !reply.is_empty(),
+            Front::Idle(front) => {
+                self.front = Some(front);
+                !reply.is_empty()
+            }
             Front::Gone => false,
         };
         match result {
@@ -262,7 +265,7 @@ impl<'a> Session<'a> {
     pub fn finish(mut self, last: &[u8]) -> Result<bool> {
         let is_exit = crate::script::commands(last).1.is_empty() && !last.is_empty();
         let says_more = if is_exit { self.prints_success() } else { tokens(last).next().is_some() };
-        if says_more || self.context.options.any(&["stats"]) {
+        if says_more || self.flags.reports || self.context.options.any(&["stats"]) {
             let mut front = self.front()?;
             front.post(last.to_vec());
             front.close();

@@ -16,34 +16,41 @@ const OUTSIDERS: f32 = 0.1;
 /// Values are cut off here, up to where an `f32` holds every whole number.
 const LARGEST: f32 = 16e6;
 
+/// Arithmetic on the probes `A` and `B`. Z3's probes take whole numbers only, so ratios are in percent.
+type Operation = (&'static str, fn(f32, f32) -> f32);
+const OPERATIONS: [Operation; 5] = [
+    ("(+ A B)", |a, b| a + b),
+    ("(- A B)", |a, b| a - b),
+    ("(* A B)", |a, b| a * b),
+    ("(/ (* 100 A) (+ B 1))", |a, b| 100.0 * a / (b + 1.0)),
+    ("(/ (* 100 B) (+ A 1))", |a, b| 100.0 * b / (a + 1.0)),
+];
+
 /// A probe, or arithmetic on two.
 struct Measure {
     text: String,
-    value: Box<dyn Fn(&[f32]) -> f32>,
+    probes: [usize; 2],
+    operation: fn(f32, f32) -> f32,
 }
 
-/// Z3's probes take whole numbers only, so ratios are in percent.
-fn measures(probes: &[String]) -> Vec<Measure> {
-    let mut all: Vec<Measure> = probes
-        .iter()
-        .enumerate()
-        .map(|(at, name)| Measure { text: name.clone(), value: Box::new(move |values| values[at]) })
-        .collect();
-    let counts: Vec<(usize, &String)> =
-        probes.iter().enumerate().filter(|(_, name)| name.starts_with("num-") || *name == "size").collect();
-    for (first, &(a, left)) in counts.iter().enumerate() {
-        for &(b, right) in &counts[..first] {
-            let mut add = |text, value: fn(f32, f32) -> f32| {
-                all.push(Measure { text, value: Box::new(move |values| value(values[a], values[b])) })
-            };
-            add(format!("(+ {left} {right})"), |a, b| a + b);
-            add(format!("(- {left} {right})"), |a, b| a - b);
-            add(format!("(* {left} {right})"), |a, b| a * b);
-            add(format!("(/ (* 100 {left}) (+ {right} 1))"), |a, b| 100.0 * a / (b + 1.0));
-            add(format!("(/ (* 100 {right}) (+ {left} 1))"), |a, b| 100.0 * b / (a + 1.0));
-        }
+impl Measure {
+    /// Rounded up, so that a whole bound divides the values as it does in Z3.
+    fn value(&self, readings: &[f32]) -> f32 {
+        (self.operation)(readings[self.probes[0]], readings[self.probes[1]]).ceil().clamp(-LARGEST, LARGEST)
     }
-    all
+}
+
+fn measures(names: &[String]) -> Vec<Measure> {
+    let measure = |(text, operation): Operation, probes: [usize; 2]| Measure {
+        text: text.replace('A', &names[probes[0]]).replace('B', &names[probes[1]]),
+        probes,
+        operation,
+    };
+    let counts: Vec<usize> =
+        (0..names.len()).filter(|&at| names[at].starts_with("num-") || names[at] == "size").collect();
+    let pairs = counts.iter().flat_map(|&a| counts.iter().filter(move |&&b| b < a).map(move |&b| [a, b]));
+    let plain = (0..names.len()).map(|at| measure(("A", |a, _| a), [at; 2]));
+    plain.chain(pairs.flat_map(|pair| OPERATIONS.map(|operation| measure(operation, pair)))).collect()
 }
 
 pub struct Integrator<'a> {
@@ -57,14 +64,13 @@ pub struct Integrator<'a> {
 }
 
 impl Integrator<'_> {
-    /// The strategy that does best in cross-validation.
-    pub fn strategy(&self, track: &Track, cases: &[&Case]) -> String {
+    /// The strategy that does best in cross-validation, and there each query's cost with it and with stock Z3.
+    pub fn strategy(&self, track: &Track, cases: &[&Case]) -> (String, Vec<[f32; 2]>) {
         let measures = measures(&track.catalog.probes);
         let row = |case: &&Case| {
             let probes = probes(track, case)?;
             let trial = |lane: &&Lane| case.ledger().get(lane).map(|trial| (trial, trial.success(lane).is_some()));
-            let probes =
-                measures.iter().map(|measure| (measure.value)(&probes).ceil().clamp(-LARGEST, LARGEST)).collect();
+            let probes = measures.iter().map(|measure| measure.value(&probes)).collect();
             Some(Row { probes, trials: self.team.iter().map(trial).collect() })
         };
         let rows: Vec<Row> = cases.iter().filter_map(row).collect();
@@ -74,16 +80,22 @@ impl Integrator<'_> {
                     rows.iter().enumerate().filter(move |(at, _)| (at % FOLDS == fold) == held).map(|pair| pair.1)
                 };
                 let (tree, leaves) = self.fit(&Vec::from_iter(part(false)), shape);
-                part(true).map(|row| leaves[tree.predict(&row.probes)[0] as usize].cost(row, self.limit)).sum::<f32>()
+                let costs = |row: &Row| {
+                    [&leaves[tree.predict(&row.probes)[0] as usize], &Schedule(Vec::new())]
+                        .map(|schedule| schedule.cost(row, self.limit))
+                };
+                part(true).map(costs).collect::<Vec<_>>()
             };
-            (shape, (0..FOLDS).map(fold).sum::<f32>())
+            (shape, (0..FOLDS).flat_map(fold).collect::<Vec<_>>())
         };
+        let total = |costs: &[[f32; 2]]| costs.iter().map(|pair| pair[0]).sum::<f32>();
         let best = SHAPES
             .into_iter()
             .map(validated)
-            .reduce(|best, next| if next.1 < PREFERENCE * best.1 { next } else { best });
-        let (tree, leaves) = self.fit(&Vec::from_iter(&rows), best.map_or(SHAPES[0], |best| best.0));
-        self.print(&tree, &leaves, &measures, "\n")
+            .reduce(|best, next| if total(&next.1) < PREFERENCE * total(&best.1) { next } else { best });
+        let (shape, costs) = best.expect("there are shapes");
+        let (tree, leaves) = self.fit(&Vec::from_iter(&rows), shape);
+        (self.print(&tree, &leaves, &measures, "\n"), costs)
     }
 
     /// A tree whose leaves hold the numbers of their schedules.

@@ -47,8 +47,8 @@ const METHODS: [(&str, Option<Parts>); 7] = [
 const TRAINING_SHARE: f32 = 0.86;
 /// The agent trains on one query for each so many time limits in the budget, and on at least this many.
 const QUERIES: (f32, usize) = (0.9, 8);
-/// On held-out queries, a difference of less than this share of stock Z3's cost is no gain.
-const LEAST_GAIN: f32 = 0.05;
+/// A difference is clear if it is this many times its standard error, which that of a single query never is.
+const CLEARNESS: f32 = 1.2;
 
 /// The one tactic expression in a file, on one line.
 pub fn read_strategy(path: &Path) -> Result<String> {
@@ -92,8 +92,15 @@ fn stock_tactic(track: &Track, cases: &[&Case]) -> String {
     common.filter(|name| track.catalog.has(name)).unwrap_or("default".into())
 }
 
-/// Runs stock Z3 and a strategy on held-out queries for the rest of the budget.
-fn compare(track: &Track, held: &[&Case], strategy: &str) -> Comparison {
+/// Whether a strategy gains over stock Z3, given the cost of each on some queries, if they differ clearly.
+fn is_gain(costs: &[[f32; 2]]) -> Option<bool> {
+    let gains = || costs.iter().map(|[ours, theirs]| theirs - ours).filter(|gain| gain.abs() > search::NOISE);
+    let (sum, spread) = (gains().sum::<f32>(), gains().map(|gain| gain * gain).sum::<f32>().sqrt());
+    (sum.abs() > CLEARNESS * spread).then_some(sum > 0.0)
+}
+
+/// Runs stock Z3 and a strategy on held-out queries for the rest of the budget. Also says whether it gains.
+fn compare(track: &Track, held: &[&Case], strategy: &str) -> (Comparison, Option<bool>) {
     // A small budget compares a few queries at a lower limit, rather than none.
     let limit = track.limit.min(((1.0 - TRAINING_SHARE) * track.budget / 5.0).max(0.2));
     let lanes = [Lane::Strategy(strategy.replace('\n', " ")), Lane::STOCK];
@@ -105,11 +112,10 @@ fn compare(track: &Track, held: &[&Case], strategy: &str) -> Comparison {
     let times: Vec<[Option<f32>; 2]> = known.into_iter().map(run).chain(track.each(end, new, run)).collect();
     let series =
         |name: &str, at: usize| (name.to_owned(), times.iter().filter_map(|pair| pair[at].map(f64::from)).collect());
-    let mut series = vec![series("the strategy", 0), series("stock Z3", 1)];
-    if !track.admits(&lanes[0]) {
-        series[0].1 = Vec::new();
-    }
-    Comparison { series, count: times.len(), limit: limit.into() }
+    let series = vec![series("the strategy", 0), series("stock Z3", 1)];
+    let costs: Vec<[f32; 2]> = times.iter().map(|pair| pair.map(|time| time.unwrap_or(2.0 * limit))).collect();
+    let gains = if track.admits(&lanes[0]) { is_gain(&costs) } else { Some(false) };
+    (Comparison { series, count: times.len(), limit: limit.into() }, gains)
 }
 
 /// Trains, and writes the model and the strategy at the end.
@@ -166,28 +172,26 @@ pub fn learn(sources: &[Source], job: &Job, training: &Training) -> Result<()> {
     } // BOOTSTRAP
     let stock = stock_tactic(&track, &cases);
     let of_z3 = team.iter().filter(|lane| lane.tier() == Tier::Strategy).collect();
-    let strategy = Integrator { team: of_z3, stock: &stock, single: parts.is_some(), limit }.strategy(&track, &cases);
-    let comparison = compare(&track, &held, &strategy);
+    let (strategy, costs) =
+        Integrator { team: of_z3, stock: &stock, single: parts.is_some(), limit }.strategy(&track, &cases);
+    let (promise, (comparison, shown)) = (is_gain(&costs), compare(&track, &held, &strategy));
     ensure!(!interrupt::requested(), "interrupted: run the same command to go on");
 
     for lane in track.banned() {
         note(format!("thrown out for a wrong answer or model: {lane}"));
     }
-    let [ours, theirs] = [0, 1].map(|series| comparison.par2(series) as f32);
-    // Where neither decides anything, the held-out queries cannot speak against what training showed.
-    let is_blank = comparison.series.iter().all(|series| series.1.is_empty())
-        && track.admits(&Lane::Strategy(strategy.replace('\n', " ")));
-    let gains = strategy != stock && (is_blank || ours < (1.0 - LEAST_GAIN) * theirs);
     note(format!("{} lanes were kept for {} queries, in {:.0} CPU s", team.len(), cases.len(), track.spent()));
-    (job.report)(Event::Comparison(comparison));
+    let gains = strategy != stock && shown.unwrap_or(promise == Some(true));
     if !gains {
         note(format!("no gain over stock Z3 was found, so {STRATEGY_FILE} holds its own tactic, `{stock}`"));
-    } else if is_blank {
-        note("neither decided a held-out query, so the gain is known only on the queries trained on".into());
+    } else if shown.is_none() {
+        note("the held-out queries show no clear difference, so the gain is known only from cross-validation".into());
     }
+    (job.report)(Event::Comparison(comparison));
     for case in &cases {
         let trials = team.iter().filter_map(|lane| Some((lane, case.ledger().get(lane)?)));
         model.add(
+            case.query.key.short(),
             &case.query.features,
             trials.map(|(lane, trial)| (lane, trial.seconds, trial.success(lane).is_some())),
         );

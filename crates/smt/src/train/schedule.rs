@@ -86,6 +86,12 @@ impl Schedule {
             steps.pop_if(|last| last.0 == step.0);
             steps.push(step);
         }
+        // More time is of no use to a lane that always ends by itself.
+        let is_cut =
+            |lane: usize| rows.iter().any(|(row, _)| row.trials[lane].is_some_and(|trial| trial.0.answer.is_none()));
+        (1..lanes)
+            .filter(|&lane| !is_cut(lane) && rows.iter().any(|(row, _)| row.success(lane).is_none()))
+            .for_each(|lane| credit[lane] = 0.0);
         credit[0] += STOCK_SHARE * credit.iter().sum::<f32>() + 1e-6;
         let (mut rest, left) = (Vec::from_iter(1..lanes), limit - total(&steps));
         rest.sort_by(|&a, &b| credit[b].total_cmp(&credit[a]));

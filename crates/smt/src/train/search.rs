@@ -14,9 +14,9 @@ use crate::model::Model;
 use crate::recipes;
 
 /// Each pass ends at this share of the budget, and caps its runs at this share of the time limit.
-const PASSES: [(f32, f32); 2] = [(0.36, 0.04), (0.6, 0.15)];
+const PASSES: [(f32, f32); 3] = [(0.3, 0.04), (0.48, 0.15), (0.6, 0.4)];
 /// In each pass, a turn on a query may take as long as this many runs to their cap, and a query gets this many turns.
-const RUNS: [f32; 2] = [8.0, 4.0];
+const RUNS: [f32; 3] = [8.0, 4.0, 2.0];
 const ROUNDS: usize = 3;
 /// Times below this many seconds are all alike.
 pub const NOISE: f32 = 0.03;
@@ -28,6 +28,14 @@ const OPTIMISM: [f32; 2] = [2.5, 0.8];
 /// How much better one time is than another.
 pub fn gain(before: f32, after: f32) -> f32 {
     ((before + NOISE) / (after + NOISE)).ln().max(0.0)
+}
+
+/// Whether most of the queries that were tried are too hard for runs of this many seconds to tell lanes apart.
+pub fn is_too_short(track: &Track, cases: &[&Case], seconds: f32) -> bool {
+    const LEAST_TRIED: usize = 16;
+    let tried: Vec<&&Case> = cases.iter().filter(|case| case.is_tried()).collect();
+    let decided = tried.iter().filter(|case| track.best(case, |_| true).is_some_and(|best| best.1 <= seconds));
+    tried.len() >= LEAST_TRIED && 5 * decided.count() < 2 * tried.len()
 }
 
 struct Entry {
@@ -141,12 +149,15 @@ pub fn explore(track: &Track, cases: &[&Case], base: &Model, seed: u64) {
     for (pass, (end, level)) in PASSES.into_iter().enumerate() {
         let level = level * track.limit;
         let best = |case: &Case| track.best(case, |lane| lane.tier() < Tier::Cvc5).map_or(f32::INFINITY, |best| best.1);
-        // The first pass meets new queries. The second is for those that longer runs can still improve.
+        // The first pass meets new queries. The others are for those that longer runs can still improve.
         let is_due = |case: &Case| pass == 0 || case.is_tried() && best(case) >= level / 8.0;
         let mut order: Vec<usize> = (0..cases.len()).filter(|&case| is_due(cases[case])).collect();
         order.sort_by_key(|&case| cases[case].is_tried());
         let turns = order.iter().cycle().take(ROUNDS * order.len()).copied().enumerate();
         track.each(end, turns, |(turn, case)| {
+            if pass + 1 < PASSES.len() && is_too_short(track, cases, level) {
+                return;
+            }
             field.lock().unwrap().breed(cases[case].theory());
             // The first queries get more, since every recipe needs its trials.
             let runs = RUNS[pass] * if pass == 0 && turn < 6 { 2.5 } else { 1.0 };

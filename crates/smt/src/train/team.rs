@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::search::{NOISE, gain};
+use super::search::{NOISE, gain, is_too_short};
 use super::track::{Case, Track};
 use crate::lane::{Lane, Tier};
 use crate::solver::Answer;
@@ -46,7 +46,10 @@ pub fn choose(track: &Track, cases: &[&Case], canaries: &[(Case, Answer)]) -> Ve
 pub fn train(track: &Track, cases: &[&Case], canaries: &[(Case, Answer)], end: f32) -> Vec<Lane> {
     /// A lane is of no use on a query where it is this many times slower than the best.
     const HOPELESS: f32 = 8.0;
-    for cap in ROUNDS.map(|share| share * track.limit) {
+    for (round, cap) in ROUNDS.map(|share| share * track.limit).into_iter().enumerate() {
+        if round + 2 < ROUNDS.len() && is_too_short(track, cases, cap) {
+            continue;
+        }
         let team = choose(track, cases, canaries);
         track.each(end, cases, |case| {
             for lane in team.iter().filter(|_| track.left(end) > 0.0) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use proofmend_core::Source;
 use proofmend_run::{Process, merge_output};
-use proofmend_smt::{Z3_RELEASE, makers_z3, version};
+use proofmend_smt::{STRATEGY_FILE, Z3_RELEASE, makers_z3, read_strategy, version};
 
 use super::conf::{self, Section};
 use super::prover::{Family, Prover};
@@ -92,6 +92,27 @@ impl Install {
         let reasons: String = install.broken.iter().map(|reason| format!("; {reason}")).collect();
         ensure!(!install.provers.is_empty(), "Why3 has no prover: run `proofmend setup`{reasons}");
         Ok(install)
+    }
+
+    /// Adds the newest Z3 once more, with the strategy that `learn` wrote for SMT-LIB into this folder, if there is one.
+    pub fn add_strategy(&mut self, folder: &Path) -> Result<()> {
+        let (file, is_z3) = (folder.join(STRATEGY_FILE), |prover: &&Prover| {
+            prover.family == Family::Z3 && prover.name.alternative.is_empty()
+        });
+        let Some(z3) = self
+            .provers
+            .iter()
+            .filter(is_z3)
+            .max_by(|a, b| a.release().total_cmp(&b.release()))
+            .filter(|_| file.is_file())
+        else {
+            return Ok(());
+        };
+        let setting = format!("tactic.default_tactic={}", read_strategy(&file)?.replace('%', "%%"));
+        let command = format!("{} {}", z3.entry.get("command"), shlex::try_quote(&setting)?);
+        let entry = z3.entry.clone().only(&["name", "driver"]);
+        self.add(entry.with("version", format!("{}+learned", z3.name.version)).with("command", command), false);
+        Ok(())
     }
 
     /// Whether a prover may be used. A session has to replay with the user's Why3, so it takes only those
