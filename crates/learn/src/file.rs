@@ -1,12 +1,13 @@
 //! Model files: a line that names the kind and the format, then the compressed weights.
 
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Serialize, de::DeserializeOwned};
 
 /// No model unpacks to more than this.
-const MAX_UNPACKED_BYTES: usize = 256 << 20;
+const MAX_UNPACKED_BYTES: u64 = 256 << 20;
 
 /// What `decode` makes of the file `name` in `folder`, or where there is none, of the built-in bytes.
 pub fn load<T>(folder: Option<&Path>, name: &str, built_in: &[u8], decode: impl Fn(&[u8]) -> Result<T>) -> Result<T> {
@@ -31,8 +32,9 @@ pub fn decode<T: DeserializeOwned>(kind: &str, format: u32, bytes: &[u8]) -> Res
     let found = String::from_utf8_lossy(parts.next().unwrap_or_default());
     let found: u32 = found.parse().context("its first line is damaged")?;
     ensure!(found == format, "it has format {found}, and this proofmend reads format {format}: upgrade proofmend");
-    let unpacked = zstd::bulk::decompress(parts.next().unwrap_or_default(), MAX_UNPACKED_BYTES);
-    postcard::from_bytes(&unpacked.context("it is damaged or cut short")?).context("it is damaged")
+    let (decoder, mut unpacked) = (zstd::Decoder::with_buffer(parts.next().unwrap_or_default())?, Vec::new());
+    decoder.take(MAX_UNPACKED_BYTES).read_to_end(&mut unpacked).context("it is damaged or cut short")?;
+    postcard::from_bytes(&unpacked).context("it is damaged")
 }
 
 #[cfg(test)]

@@ -10,8 +10,10 @@ use crate::rows::sigmoid;
 const NEIGHBOURS: usize = 40;
 /// A neighbour at this distance counts half.
 const REACH: f32 = 0.8;
-/// The weight of behaving like no neighbour, where one at no distance has 1.
-const NOVELTY: f32 = 0.3;
+/// The problem is as likely to behave like no neighbour as like one, if the nearest counts this much.
+const STRANGE: f32 = 0.15;
+/// If it behaves like none, the first lane has this chance to solve it in about this many seconds.
+const EASY: (f32, f32) = (0.5, 0.02);
 /// Neighbours further than this say nothing of which lanes are worth a try.
 const HORIZON: f32 = 6.0;
 /// The spread of the logarithm of a time around a neighbour's, and the chance that its lane works at all.
@@ -20,9 +22,8 @@ const RELIABILITY: f32 = 0.85;
 /// By luck alone, a lane with a hope of 1 is still at work after `t` seconds with chance `(1 + t / ONSET) ^ -TAIL`.
 const ONSET: f32 = 0.03;
 const TAIL: f32 = 0.12;
-/// Up to this share of all hope goes to the neighbours' lanes, and half of that if the nearest has this weight.
+/// Up to this share of all hope goes to the neighbours' lanes.
 const LEARNED_HOPE: f32 = 0.8;
-const STRANGE: f32 = 0.15;
 
 /// A problem on which lanes were timed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -52,7 +53,7 @@ impl Precedent {
 /// What is expected of each lane on one problem.
 pub struct Forecast {
     hope: Vec<f32>,
-    /// Of each neighbour, and last of there being none.
+    /// The chance of behaving like each neighbour, and then of being easy or hard in a way of its own.
     weights: Vec<f32>,
     /// For each lane, the neighbours that it solved and its seconds there.
     successes: Vec<Vec<(usize, f32)>>,
@@ -75,8 +76,11 @@ impl Forecast {
             precedents.iter().map(|one| (one.distance(point), one)).filter(|one| one.0 < HORIZON).collect();
         nearest.sort_by(|a, b| a.0.total_cmp(&b.0));
         nearest.truncate(NEIGHBOURS);
-        let weights: Vec<f32> =
-            nearest.iter().map(|one| 1.0 / (1.0 + (one.0 / REACH).powi(2))).chain([NOVELTY]).collect();
+        let mut weights: Vec<f32> = nearest.iter().map(|one| 1.0 / (1.0 + (one.0 / REACH).powi(2))).collect();
+        let familiarity = weights.first().map_or(0.0, |nearest| nearest / (nearest + STRANGE));
+        let sum: f32 = weights.iter().sum();
+        weights.iter_mut().for_each(|weight| *weight *= familiarity / sum);
+        weights.extend([EASY.0, 1.0 - EASY.0].map(|share| share * (1.0 - familiarity)));
         let (mut successes, mut credit) = (vec![Vec::new(); hope.len()], vec![0.0; hope.len()]);
         for (number, (_, precedent)) in nearest.iter().enumerate() {
             let solved = || precedent.runs.iter().filter(|run| run.2);
@@ -89,14 +93,18 @@ impl Forecast {
                 credit[lane] += weights[number] * hardness * merit(seconds) / total;
             }
         }
-        let (total, familiarity) = (credit.iter().sum::<f32>(), weights[0] / (weights[0] + STRANGE));
-        let learned = if total > 0.0 { LEARNED_HOPE * familiarity } else { 0.0 };
+        successes[0].push((nearest.len(), EASY.1));
+        let total: f32 = credit.iter().sum();
+        // Neighbours that no lane solved say that the lanes were not seen at their best.
+        let solved =
+            nearest.iter().zip(&weights).filter(|(one, _)| one.1.runs.iter().any(|run| run.2)).map(|pair| pair.1);
+        let learned = LEARNED_HOPE * (familiarity * solved.sum::<f32>()).sqrt();
         let all = hope.iter().sum::<f32>() / total.max(1e-9);
         hope.iter_mut().zip(credit).for_each(|(hope, credit)| *hope += learned * (all * credit - *hope));
         Self { hope, weights, successes }
     }
 
-    /// The lanes that solved a neighbour, the most hopeful first.
+    /// The first lane and those that solved a neighbour, the most hopeful first.
     pub fn favourites(&self) -> Vec<usize> {
         let mut lanes: Vec<usize> = (0..self.hope.len()).filter(|&lane| !self.successes[lane].is_empty()).collect();
         lanes.sort_by(|&a, &b| self.hope[b].total_cmp(&self.hope[a]));

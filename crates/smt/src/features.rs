@@ -154,7 +154,14 @@ impl Features {
     pub fn point(&self) -> Vec<f32> {
         let size = 1.0 + self.0.iter().sum::<u32>() as f32;
         let shares = self.0.iter().map(|&count| 0.5 * (300.0 * count as f32 / size).ln_1p());
-        let theories = self.0[THEORIES..].iter().map(|&count| 2.0 * f32::from(count > 0));
+        let weight = |mark: usize| {
+            if [Mark::BitSort, Mark::Nonlinear, Mark::Quantifier].iter().any(|&major| major as usize == mark) {
+                4.5
+            } else {
+                1.5
+            }
+        };
+        let theories = (THEORIES..MARKS).map(|mark| weight(mark) * f32::from(self.0[mark] > 0));
         [size.ln()].into_iter().chain(shares).chain(theories).collect()
     }
 }

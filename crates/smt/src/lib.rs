@@ -16,6 +16,7 @@ mod solver;
 mod stand_in;
 mod train;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -43,13 +44,8 @@ const METHODS: [Method; 5] = [
     Method { name: "cvc5", about: "stock cvc5, with its models checked by Z3", rival: true },
 ];
 
-/// The engine of a method. `strategy` is a file to run in place of the model folder's.
-fn engine(
-    method: &str,
-    folder: Option<&std::path::Path>,
-    strategy: Option<&std::path::Path>,
-    memory: u64,
-) -> Result<Engine> {
+/// The engine of a method, before its model is loaded. `strategy` is a file to run in place of the model folder's.
+fn engine(method: &str, folder: Option<&Path>, strategy: Option<&Path>, memory: u64) -> Result<Engine> {
     let mut solvers = Solvers::find(["default", "cvc5"].contains(&method), memory)?;
     let only = match method {
         "z3" => Some(Lane::STOCK),
@@ -64,8 +60,7 @@ fn engine(
     };
     ensure!(method != "cvc5" || solvers.cvc5.is_some(), "cvc5 was not found; run `proofmend setup`");
     solvers.lean = only.is_none();
-    let model = if only.is_some() { Model::default() } else { Model::load(folder)? };
-    Ok(Engine { solvers, model, only })
+    Ok(Engine { solvers, model: Model::default(), only })
 }
 
 impl Language for Smt {
@@ -87,7 +82,7 @@ impl Language for Smt {
 
     fn prove<'a>(&self, sources: Vec<Source>, job: &'a Job<'a>, pool: &Pool<'a>) -> Result<()> {
         let Settings { method, model, strategy, memory, bench, .. } = &job.settings;
-        let engine = engine(method, model.as_deref(), strategy.as_deref(), *memory)?;
+        let engine = engine(method, model.as_deref(), strategy.as_deref(), *memory)?.with_model(model.as_deref())?;
         let id = Key::of(&("smt", &engine.only, &engine.model, engine.solvers.id(), bench));
         let shared = Arc::new((prove::Prover { job, engine, id }, AtomicUsize::new(sources.len())));
         for source in sources {

@@ -7,7 +7,7 @@ use proofmend_core::replace_file;
 use proofmend_learn::{Forecast, Precedent, file};
 use serde::{Deserialize, Serialize};
 
-use crate::features::{self, Features};
+use crate::features::{self, Features, Theory};
 use crate::lane::{Lane, sequence};
 
 const NAME: &str = "smt-schedule.model";
@@ -15,6 +15,9 @@ const KIND: &str = "smt-schedule";
 const FORMAT: u32 = 1;
 /// Past this many, the oldest precedents go.
 const MOST_PRECEDENTS: usize = 10_000;
+
+/// The hope in each sifted lane of a model, on any query with quantifiers.
+const SIFTED_HOPE: f32 = 0.1;
 
 /// The lanes that every model starts with, each with its share of the hope on a query unlike any seen,
 /// if it is the script's first and if it is a later one. Z3 simplifies much less once a script is incremental.
@@ -45,9 +48,6 @@ impl Model {
     /// The model in `folder`, or else the built-in one.
     pub fn load(folder: Option<&Path>) -> Result<Self> {
         file::load(folder, NAME, include_bytes!("../models/smt-schedule.model"), |bytes| {
-            if bytes.is_empty() {
-                return Ok(Self::default());
-            } // BOOTSTRAP
             let model: Self = file::decode(KIND, FORMAT, bytes)?;
             let fits = model.precedents.iter().all(|precedent| precedent.fits(features::COUNT, model.lanes.len()));
             ensure!(
@@ -88,11 +88,10 @@ impl Model {
 
     pub fn forecast(&self, features: &Features, incremental: bool) -> Forecast {
         let standing = standing();
-        let hope = |lane: &Lane| {
-            standing
-                .iter()
-                .find(|standing| standing.0 == *lane)
-                .map_or(0.0, |standing| standing.1[usize::from(incremental)])
+        let hope = |lane: &Lane| match standing.iter().find(|standing| standing.0 == *lane) {
+            Some(standing) => standing.1[usize::from(incremental)],
+            None if matches!(lane, Lane::Sifted(..)) && features.theory() == Theory::Quantified => SIFTED_HOPE,
+            None => 0.0,
         };
         Forecast::new(&self.precedents, &features.point(), self.lanes.iter().map(hope).collect())
     }

@@ -1,5 +1,6 @@
 //! One check, in time slices over the lanes that the model expects most of.
 
+use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
@@ -77,6 +78,11 @@ struct Race<'a> {
 }
 
 impl Engine {
+    /// Loads the model in `folder`, or else the built-in one, if the method needs one.
+    pub fn with_model(self, folder: Option<&Path>) -> anyhow::Result<Self> {
+        Ok(if self.only.is_some() { self } else { Self { model: Model::load(folder)?, ..self } })
+    }
+
     /// Answers a check in the state of `context`.
     pub fn check(&self, context: &Context, check: &Command, front: Front, limits: Limits) -> Verdict {
         let (lanes, forecast) = match &self.only {

@@ -1,16 +1,15 @@
 //! Solvers that hang, crash or lie, and the lanes that step in.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::{Folder, Report, assert_has, fed, program};
 
 /// Real Z3 behind a filter that rewrites its input, `text`, with a Python expression.
-fn rewired_z3(folder: &Folder, script: &str) -> PathBuf {
+pub fn rewired(folder: &Folder, z3: &Path, script: &str) -> PathBuf {
     folder.write(
         "filter.py",
         &format!("import os, re\nwhile text := os.read(0, 1 << 20).decode():\n    os.write(1, ({script}).encode())\n"),
     );
-    let z3 = which::which("z3").unwrap();
     program(folder, "fake/z3", &format!("python3 '{}' | '{}' \"$@\"", folder.path("filter.py").display(), z3.display()))
 }
 
@@ -26,7 +25,7 @@ const HELPLESS: &str = r"re.sub(r'\(check-sat(-using .*?fail-if-undecided\))?\)'
 #[test]
 fn a_winner_takes_over_the_script_where_z3s_own_check_gave_up() {
     let folder = Folder::new(&[]);
-    let z3 = rewired_z3(&folder, "text.replace('(check-sat)', '(check-sat-using fail)')");
+    let z3 = rewired(&folder, Path::new("z3"), "text.replace('(check-sat)', '(check-sat-using fail)')");
     let script = format!(
         "(set-option :print-success true)\n{UNIQUE}(push)\n(check-sat)\n(get-value (x))\n(assert (> x 3))\n(check-sat)\n(pop)\n(pop)\n"
     );
@@ -40,7 +39,7 @@ fn a_winner_takes_over_the_script_where_z3s_own_check_gave_up() {
 #[test]
 fn cvc5s_model_counts_only_once_z3_has_checked_it() {
     let folder = Folder::new(&[]);
-    let z3 = rewired_z3(&folder, HELPLESS);
+    let z3 = rewired(&folder, Path::new("z3"), HELPLESS);
     let run = |path: &str| {
         fed(
             folder.command(&["smt"]).env("PROOFMEND_Z3", &z3).env("PATH", path),
@@ -57,7 +56,7 @@ fn cvc5s_model_counts_only_once_z3_has_checked_it() {
 #[test]
 fn a_client_that_expects_unknown_gets_it_at_once() {
     let folder = Folder::new(&[]);
-    let z3 = rewired_z3(&folder, "text.replace('(check-sat)', '(check-sat-using skip)')");
+    let z3 = rewired(&folder, Path::new("z3"), "text.replace('(check-sat)', '(check-sat-using skip)')");
     for option in ["(set-option :smt.mbqi false)", "(set-option :rlimit 1000000)"] {
         let said =
             fed(folder.command(&["smt"]).env("PROOFMEND_Z3", &z3), &format!("{option}{UNIQUE}(push)(check-sat)\n"));

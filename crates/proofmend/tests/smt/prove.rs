@@ -63,6 +63,29 @@ fn a_file_cannot_make_z3_write_or_fake_an_answer() {
 }
 
 #[test]
+fn a_large_query_on_arrays_gets_stock_z3s_answer_from_its_own_lane() {
+    let cells: String =
+        (0..1500).map(|n| format!("(assert (= (select a (_ bv{n} 32)) (_ bv{} 8)))\n", n % 100)).collect();
+    let declarations =
+        "(set-logic QF_ABV)(declare-const a (Array (_ BitVec 32) (_ BitVec 8)))(declare-const i (_ BitVec 32))";
+    let text =
+        format!("{declarations}{cells}(assert (bvult i (_ bv40 32)))(assert (bvugt (select a i) #x70))(check-sat)");
+    for z3 in crate::each_z3() {
+        // No tactic of the model's works here.
+        let folder = Folder::new(&[("a.smt2", &text)]);
+        let z3 = crate::faults::rewired(&folder, &z3, "text.replace('(then ', '(then fail ')");
+        let report = Report::of(
+            folder
+                .command(&["prove", "a.smt2", "--json", "--method", "z3-only", "--timeout", "60"])
+                .env("PROOFMEND_Z3", z3)
+                .output()
+                .unwrap(),
+        );
+        assert_eq!(report.text("check1", "proof"), "z3");
+    }
+}
+
+#[test]
 fn deep_nesting_is_ordinary() {
     let lets: String = (1..50_000).map(|n| format!("(let ((a{n} (not a{})))", n - 1)).collect();
     let text = format!("(declare-const a0 Bool)(assert {lets} (and a0 a49999){})(check-sat)", ")".repeat(49_999));

@@ -120,6 +120,22 @@ fn a_large_query_can_be_followed_by_more() {
 }
 
 #[test]
+fn a_large_query_keeps_its_core_and_its_count_of_steps() {
+    let (folder, padding) = (Folder::new(&[]), "(assert (> x 0))\n".repeat(3000));
+    let query =
+        format!("(declare-const x Int){padding}(assert (! (> x 5) :named a))(assert (! (< x 3) :named b))(check-sat)");
+    for (option, inquiry) in
+        [(":produce-unsat-cores true", "(get-unsat-core)"), (":rlimit 1000000", "(get-info :rlimit)")]
+    {
+        folder.write("a.smt2", &format!("(set-option {option}){query}{inquiry}"));
+        for z3 in each_z3() {
+            let theirs = fed(&mut folder.program(z3.to_str().unwrap(), &["a.smt2"]), "");
+            assert_eq!(fed(folder.command(&["smt", "a.smt2"]).env("PROOFMEND_Z3", &z3), ""), theirs);
+        }
+    }
+}
+
+#[test]
 fn other_flags_go_to_z3_and_ours_are_checked() {
     let folder = Folder::new(&[
         ("a b.smt2", "\u{feff}(set-info :status sat)\r\n(assert false)\r\n(check-sat)\r\n"),

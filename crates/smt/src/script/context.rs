@@ -95,9 +95,21 @@ impl Context {
         self.logic.is_empty() && self.body.is_empty() && !self.incremental
     }
 
-    /// The name of the declared logic, if there is one.
-    pub fn logic(&self) -> String {
-        super::commands(&self.logic).0.first().map(|command| command.word(1).into_owned()).unwrap_or_default()
+    /// The tactic that Z3's first check runs, by the declared logic. Some logics have a solver of their own instead.
+    pub fn stock_tactic(&self) -> Option<&'static str> {
+        const NAMED: [&str; 21] = [
+            "qfuf", "qfbv", "qfidl", "qflia", "qflra", "qfnia", "qfnra", "qfauflia", "qfaufbv", "qfufbv", "qffp",
+            "qffpbv", "auflia", "auflira", "aufnira", "ufnia", "uflra", "lra", "nra", "lia", "ufbv",
+        ];
+        let logic =
+            super::commands(&self.logic).0.first().map(|command| command.word(1).to_lowercase().replace('_', ""));
+        match logic.as_deref().unwrap_or_default() {
+            "horn" | "sat" | "qffd" | "qfff" => None,
+            "qfabv" => Some("qfaufbv"),
+            "qfbvfp" => Some("qffpbv"),
+            "bv" => Some("ufbv"),
+            name => Some(NAMED.into_iter().find(|&known| known == name).unwrap_or("default")),
+        }
     }
 
     /// The declarations and assertions.
@@ -122,7 +134,15 @@ impl Context {
         !self.extended && !self.options.rule_out_tactics()
     }
 
-    /// Whether another solver can.
+    /// Whether Z3's first check only runs its logic's tactic, and need not take the very steps that it would by itself.
+    pub fn admits_lean(&self) -> bool {
+        let has_chosen = ["sat.smt", "sat.euf", "combined_solver.ignore_solver1", "tactic.default_tactic"]
+            .iter()
+            .any(|name| self.options.get(name).is_some());
+        self.admits_tactics() && !self.options.are_reproducible() && !has_chosen
+    }
+
+    /// Whether another solver can stand in for Z3.
     pub fn is_standard(&self) -> bool {
         self.admits_tactics() && !self.verbatim && !self.faulty && !self.options.change_meaning()
     }

@@ -113,24 +113,26 @@ impl<'a> Heat<'a> {
         check: &[u8],
         idle: &mut Option<Pipe>,
     ) -> Result<Self, Halt> {
-        let command = match (lane, lane.tactic()) {
-            (Lane::Cvc5(flags), _) => {
-                let pipe = solvers.start_cvc5(flags, part)?;
-                return Ok(Self::new(solvers, context, (pipe, true), Stage::Abroad));
-            }
-            (_, Some(tactic)) => format!("(check-sat-using {tactic})").into_bytes(),
-            (Lane::Own(seed @ 1..), _) => {
+        if let Lane::Cvc5(flags) = lane {
+            return Ok(Self::new(solvers, context, (solvers.start_cvc5(flags, part)?, true), Stage::Abroad));
+        }
+        let is_first = !part.incremental && commands(check).0.iter().all(|check| check.kind == Kind::Check);
+        let stock = part.stock_tactic().filter(|_| *lane == Lane::STOCK && is_first && part.admits_lean());
+        let tactic = lane.tactic();
+        let once = tactic.is_some() || stock.is_some();
+        let (mut pipe, is_new) = match idle.take_if(|pipe| once || !pipe.lean) {
+            Some(pipe) => (pipe, false),
+            None => (solvers.load(part, once)?, true),
+        };
+        // A lean Z3's own check would use the stand-in solver, which gives wrong answers on arrays.
+        let command = match (tactic.as_deref().or(stock.filter(|_| pipe.lean)), lane) {
+            (Some(tactic), _) => format!("(check-sat-using {tactic})").into_bytes(),
+            (_, Lane::Own(seed @ 1..)) => {
                 let seeds = ["smt.random_seed", "sat.random_seed", "nlsat.seed"]
                     .map(|name| format!("(set-option :{name} {seed})"));
                 [seeds.concat().as_bytes(), check].concat()
             }
             _ => check.to_vec(),
-        };
-        let assumes = commands(check).0.iter().any(|check| check.kind == Kind::CheckAssuming);
-        let once = lane.tactic().is_some() || !part.incremental && !assumes;
-        let (mut pipe, is_new) = match idle.take_if(|pipe| once || !pipe.lean) {
-            Some(pipe) => (pipe, false),
-            None => (solvers.load(part, once)?, true),
         };
         pipe.end_loading();
         pipe.request(Vec::new());

@@ -93,7 +93,7 @@ impl Solvers {
         Pipe::start(Command::new(&self.z3).args(["-in", "-smt2"]).args(&self.flags), self.memory)
     }
 
-    /// A new Z3 that is on its way to the state of `context`. With `once` it need only be fit for one check.
+    /// A new Z3 that is on its way to the state of `context`. With `once` it need only be fit for tactics.
     pub fn load(&self, context: &Context, once: bool) -> Result<Pipe, Halt> {
         let mut pipe = self.start_z3()?;
         if once && self.suits_lean(context, context.body().len()) {
@@ -105,10 +105,7 @@ impl Solvers {
 
     /// Whether so many bytes for a context are worth [`Pipe::begin_lean`].
     pub fn suits_lean(&self, context: &Context, bytes: usize) -> bool {
-        let has_chosen = ["sat.smt", "sat.euf", "combined_solver.ignore_solver1"]
-            .iter()
-            .any(|name| context.options.get(name).is_some());
-        self.lean && bytes >= LEAN_BYTES && context.admits_tactics() && !has_chosen
+        self.lean && bytes >= LEAN_BYTES && context.admits_lean()
     }
 
     /// cvc5 at work on the assertions of `context`. It reads a file: on a pipe, 1.0 misreads symbols of several lines.

@@ -39,7 +39,7 @@ pub struct Pipe {
     reply: String,
     /// How many replies are to be dropped.
     unwanted: usize,
-    /// Whether it is fit for a single check only: see [`Pipe::begin_lean`].
+    /// Whether it is fit for tactics only: see [`Pipe::begin_lean`].
     pub lean: bool,
 }
 
@@ -97,7 +97,8 @@ impl Pipe {
     }
 
     /// Z3 rewrites each assertion as it reads it, for an incremental solver that a first check never uses. That can
-    /// take longer than the check. This puts a solver that does not in its place, until the next `reset`.
+    /// take longer than the check. This puts a solver that does not in its place, until the next `reset`. Such a
+    /// Z3 must get no check but `check-sat-using`.
     pub fn begin_lean(&mut self) {
         self.whisper("(set-option :sat.smt true)");
         self.lean = true;
@@ -120,8 +121,8 @@ impl Pipe {
         memchr(b'\n', &self.inbox[self.searched..]).is_some()
     }
 
-    /// Whether it has been given input to work on, and was heard from in small pieces.
-    pub fn is_ahead(&self) -> bool {
+    /// Whether its last output came in a small piece.
+    pub fn trickles(&self) -> bool {
         (1..4096).contains(&self.inbox.len())
     }
 

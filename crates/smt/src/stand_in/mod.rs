@@ -17,7 +17,7 @@ use self::session::Session;
 use crate::script::{Kind, Splitter};
 
 /// The most that is read at once.
-const CHUNK: usize = 1 << 20;
+const CHUNK: usize = 1 << 18;
 /// The longest command.
 const MOST_BYTES: usize = 1 << 30;
 
@@ -44,7 +44,10 @@ pub fn stand_in(arguments: &[OsString]) -> Result<bool> {
     }
     let mut engine = crate::engine(&flags.method, flags.model.as_deref(), None, flags.memory)?;
     engine.solvers.flags.clone_from(&flags.for_z3);
-    let mut session = Session::new(&engine, &flags)?;
+    // Z3 starts up while the model loads.
+    let front = engine.solvers.start_z3().map_err(session::gone)?;
+    let engine = engine.with_model(flags.model.as_deref())?;
+    let mut session = Session::new(&engine, &flags, front);
     let (mut buffer, mut chunk, mut splitter, mut is_first) = (Vec::new(), vec![0; CHUNK], Splitter::default(), true);
     loop {
         let count = input.read(&mut chunk).context("cannot read the input")?;

@@ -47,15 +47,15 @@ fn needs_full_solver(command: &Command) -> bool {
     command.is_check() || matches!(command.kind, Kind::Push(_) | Kind::CheckUsing | Kind::ResetAssertions | Kind::Other)
 }
 
-fn gone(halt: Halt) -> anyhow::Error {
+pub fn gone(halt: Halt) -> anyhow::Error {
     anyhow!("Z3 {halt}")
 }
 
 impl<'a> Session<'a> {
-    pub fn new(engine: &'a Engine, flags: &'a Flags) -> Result<Self> {
-        let (context, front) = (Context::new(flags.options.clone()), Some(engine.solvers.start_z3().map_err(gone)?));
-        let out = BufWriter::new(Box::new(io::stdout()) as Box<dyn Write>);
-        Ok(Self { engine, flags, context, front, lines: 0, out, has_errors: false, reason: None })
+    pub fn new(engine: &'a Engine, flags: &'a Flags, front: Pipe) -> Self {
+        let (context, out) =
+            (Context::new(flags.options.clone()), BufWriter::new(Box::new(io::stdout()) as Box<dyn Write>));
+        Self { engine, flags, context, front: Some(front), lines: 0, out, has_errors: false, reason: None }
     }
 
     /// The front, at the client's line.
@@ -188,7 +188,7 @@ impl<'a> Session<'a> {
     fn idle(&mut self, front: &mut Pipe, ahead: usize) -> Result<()> {
         if !front.has_line() {
             self.out.flush()?;
-            if ahead >= NAP.0 && front.is_ahead() {
+            if ahead >= NAP.0 && front.trickles() {
                 std::thread::sleep(NAP.1);
             }
         }
@@ -198,11 +198,13 @@ impl<'a> Session<'a> {
     /// Whether the commands that start a script look like one large query.
     fn is_lone_query(&self, commands: &[Command]) -> bool {
         let script = || commands.iter().take_while(|command| command.kind != Kind::Reset);
-        let bytes = || script().map(|command| command.text.len()).sum();
-        self.context.is_blank()
-            && script().filter(|command| needs_full_solver(command)).all(|command| command.kind == Kind::Check)
-            && script().filter(|command| command.is_check()).count() <= 1
-            && self.engine.solvers.suits_lean(&self.context, bytes())
+        let mut costly = script().filter(|command| needs_full_solver(command)).map(|command| command.kind);
+        if !self.context.is_blank() || !matches!((costly.next(), costly.next()), (None | Some(Kind::Check), None)) {
+            return false;
+        }
+        let mut context = self.context.clone();
+        script().filter(|command| command.kind == Kind::Option).for_each(|command| context.apply(command));
+        self.engine.solvers.suits_lean(&context, script().map(|command| command.text.len()).sum())
     }
 
     /// Sends the front as many commands as it can do by itself. Returns how many were carried out.
@@ -225,6 +227,10 @@ impl<'a> Session<'a> {
             if command.kind == Kind::Reset {
                 break;
             }
+        }
+        if commands[count - 1].kind == Kind::Reset {
+            front.end_loading();
+            front.lean = false;
         }
         front.request(text);
         loop {
@@ -253,10 +259,6 @@ impl<'a> Session<'a> {
             }
         }
         io::stderr().write_all(&front.process.take_complaints())?;
-        if commands[count - 1].kind == Kind::Reset {
-            front.end_loading();
-            front.lean = false;
-        }
         self.front = Some(front);
         Ok(count)
     }

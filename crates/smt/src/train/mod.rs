@@ -85,11 +85,11 @@ fn canaries(track: &Track) -> Vec<(Case, Answer)> {
     cases.into_iter().zip([Answer::Sat, Answer::Unsat].into_iter().cycle()).collect()
 }
 
-/// The tactic that Z3 runs on these queries by itself: their logic's, if they have one and it has one.
+/// The tactic that Z3 runs on these queries by itself, if it is the same for all.
 fn stock_tactic(track: &Track, cases: &[&Case]) -> String {
-    let name = |case: &&Case| case.query.context.logic().to_lowercase().replace('_', "").replace("qfabv", "qfaufbv");
-    let common = cases.first().map(name).filter(|first| cases.iter().all(|case| name(case) == *first));
-    common.filter(|name| track.catalog.has(name)).unwrap_or("default".into())
+    let name = |case: &&Case| case.query.context.stock_tactic();
+    let common = cases.first().and_then(name).filter(|&first| cases.iter().all(|case| name(case) == Some(first)));
+    common.filter(|name| track.catalog.has(name)).unwrap_or("default").into()
 }
 
 /// Whether a strategy gains over stock Z3, given the cost of each on some queries, if they differ clearly.
@@ -154,22 +154,6 @@ pub fn learn(sources: &[Source], job: &Job, training: &Training) -> Result<()> {
     cases.retain(|case| case.is_tried());
     ensure!(!cases.is_empty() || interrupt::requested(), "the budget is too small for a single run");
     let team = team::train(&track, &cases, &canaries(&track), TRAINING_SHARE);
-    if let Ok(path) = std::env::var("PM_DUMP") {
-        let all: Vec<_> = cases
-            .iter()
-            .map(|case| {
-                (
-                    case.query.context.body().len(),
-                    case.ledger()
-                        .lanes
-                        .iter()
-                        .map(|(lane, trial)| (lane.to_string(), team.contains(lane), *trial))
-                        .collect::<Vec<_>>(),
-                )
-            })
-            .collect();
-        std::fs::write(path, serde_json::to_string(&all)?)?;
-    } // BOOTSTRAP
     let stock = stock_tactic(&track, &cases);
     let of_z3 = team.iter().filter(|lane| lane.tier() == Tier::Strategy).collect();
     let (strategy, costs) =

@@ -57,9 +57,14 @@ impl Schedule {
     }
 
     /// Each step decides the most weight for its time, as in Streeter, Golovin and Smith's greedy schedules. The
-    /// time that is left goes to the lanes that decided the hardest rows.
+    /// time that is left goes to the lanes that decided the hardest rows. The more rows no lane has decided, the less
+    /// is known of long runs, and the more goes to stock Z3.
     pub fn greedy(rows: &[(&Row, f32)], lanes: usize, limit: f32) -> Self {
         let (mut open, mut steps, mut credit) = (rows.to_vec(), Vec::<(usize, f32)>::new(), vec![0.0; lanes]);
+        let weight_of = |rows: &mut dyn Iterator<Item = &(&Row, f32)>| rows.map(|row| row.1).sum::<f32>();
+        let undecided =
+            weight_of(&mut rows.iter().filter(|(row, _)| (0..lanes).all(|lane| row.success(lane).is_none())));
+        let doubt = undecided / weight_of(&mut rows.iter()).max(1e-6);
         let total = |steps: &[(usize, f32)]| steps.iter().map(|step| step.1).sum::<f32>();
         loop {
             // To go on with the last lane costs no restart.
@@ -74,7 +79,8 @@ impl Schedule {
             let options = open
                 .iter()
                 .flat_map(|(row, _)| (0..lanes).filter_map(|lane| Some((lane, MARGIN * row.success(lane)? + NOISE))));
-            let fitting = options.filter(|step| total(&steps) + step.1 - kept(step.0) <= KNOWN_SHARE * limit);
+            let fitting = options
+                .filter(|step| total(&steps) + step.1 - kept(step.0) <= KNOWN_SHARE * (1.0 - doubt / 2.0) * limit);
             let Some(step) = fitting.max_by(|&a, &b| yield_of(a).total_cmp(&yield_of(b))) else { break };
             credit[step.0] += open
                 .iter()
@@ -92,7 +98,7 @@ impl Schedule {
         (1..lanes)
             .filter(|&lane| !is_cut(lane) && rows.iter().any(|(row, _)| row.success(lane).is_none()))
             .for_each(|lane| credit[lane] = 0.0);
-        credit[0] += STOCK_SHARE * credit.iter().sum::<f32>() + 1e-6;
+        credit[0] += (STOCK_SHARE + doubt) * credit.iter().sum::<f32>() + 1e-6;
         let (mut rest, left) = (Vec::from_iter(1..lanes), limit - total(&steps));
         rest.sort_by(|&a, &b| credit[b].total_cmp(&credit[a]));
         let share = |lane: usize, rest: &[usize]| {
