@@ -77,7 +77,7 @@ pub fn run(args: cli::Learn, languages: &[&dyn Language], console: &Console) -> 
 /// Prints what training gained, and draws it into the folder.
 fn show(comparison: &Comparison, folder: &Path, console: &Console) -> Result<()> {
     let Comparison { series, count, limit } = comparison;
-    let title = format!("{count} held out, {} CPU s each", *limit as f32);
+    let title = format!("{count} held out, {} CPU s each", (limit * 100.0).round() / 100.0);
     console.print(&format!("{title}\n"));
     for (number, (name, times)) in series.iter().enumerate() {
         console.print(&format!("  {name}: {} solved, PAR-2 {:.2}\n", times.len(), comparison.par2(number)));
