@@ -101,6 +101,10 @@ pub struct Settings {
     pub threshold: Option<f32>,
     /// Whether provers are only ranked, with an [`Event::Ranking`] in place of each outcome.
     pub rank: bool,
+    /// The Verus program, unless it is found in the usual places.
+    pub verus: Option<PathBuf>,
+    /// The language model, if the user named one.
+    pub llm: Option<Arc<proofmend_llm::Client>>,
 }
 
 /// What a language tells the run, from any thread.
@@ -222,6 +226,11 @@ pub struct Tool {
 pub trait Language: Sync {
     /// The file endings that it takes, without the dot.
     fn extensions(&self) -> &'static [&'static str];
+
+    /// Whether a file with such an ending that was found in a folder is in this language.
+    fn claims(&self, _source: &Source) -> bool {
+        true
+    }
 
     /// Its methods; the first is the default.
     fn methods(&self) -> Vec<Method>;

@@ -106,6 +106,8 @@ pub struct Search {
     /// Print one JSON object a line for each obligation, and nothing else
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub llm: crate::llm::Flags,
 }
 
 /// The arguments of `prove`.

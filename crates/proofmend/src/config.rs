@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use proofmend_core::{Language, Selection, Settings, Shape};
+use proofmend_llm::Client;
 use serde::Deserialize;
 
 use crate::cli::{Common, Search};
@@ -106,6 +108,10 @@ pub struct Config {
     gamma: Option<Gamma>,
     command_timeout: Option<Seconds>,
     memory_mb: Option<Between<64, 16_777_216>>,
+    verus: Option<PathBuf>,
+    /// Only flags name a language model: a project's file must not send the user's code anywhere.
+    #[serde(skip)]
+    pub llm: Option<Arc<Client>>,
 }
 
 impl Config {
@@ -128,6 +134,7 @@ impl Config {
             gamma: common.gamma.or(file.gamma),
             threshold: search.threshold.or(file.threshold),
             library: [&common.library[..], &file.library].concat(),
+            llm: search.llm.client()?.map(Arc::new),
             ..file
         })
     }
@@ -137,6 +144,7 @@ impl Config {
         let beside = |relative: &PathBuf| path.with_file_name("").join(relative);
         Ok(Self {
             model: config.model.as_ref().map(beside),
+            verus: config.verus.as_ref().map(beside),
             library: config.library.iter().map(beside).collect(),
             ..config
         })
@@ -194,6 +202,8 @@ impl Config {
             library: self.library.clone(),
             threshold: self.threshold.map(|cost| cost.0.as_secs_f32()),
             rank: false,
+            verus: self.verus.clone(),
+            llm: self.llm.clone(),
         })
     }
 }

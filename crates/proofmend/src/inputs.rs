@@ -38,8 +38,10 @@ impl<'l> Inputs<'l> {
                 let language = language_of(&path, languages);
                 if (named || language.is_some()) && seen.insert(fs::canonicalize(&path).unwrap_or(path.clone())) {
                     let language = language.with_context(|| format!("unknown file ending; {}", endings(languages)));
-                    if let Err(error) = language.and_then(|index| read(&path).map(|file| groups[index].1.push(file))) {
-                        failures.push((path, error));
+                    match language.and_then(|index| Ok((index, read(&path)?))) {
+                        Ok((index, file)) if named || languages[index].claims(&file) => groups[index].1.push(file),
+                        Ok(_) => {}
+                        Err(error) => failures.push((path, error)),
                     }
                 }
             }
@@ -61,7 +63,9 @@ fn skipped(entry: &DirEntry) -> bool {
     let (name, path) = (entry.file_name(), entry.path());
     let has_source = || ["mlw", "why", "coma"].iter().any(|ending| path.with_extension(ending).is_file());
     let is_session = entry.file_type().is_dir() && path.join("why3session.xml").is_file() && has_source();
-    name.as_encoded_bytes().starts_with(b".") || name == "_build" || name == "_opam" || is_session
+    let is_cargos =
+        name == "target" && (path.join("CACHEDIR.TAG").is_file() || path.with_file_name("Cargo.toml").is_file());
+    is_cargos || name.as_encoded_bytes().starts_with(b".") || name == "_build" || name == "_opam" || is_session
 }
 
 fn language_of(path: &Path, languages: &[&dyn Language]) -> Option<usize> {

@@ -10,6 +10,7 @@ mod engine;
 mod inputs;
 mod languages;
 mod learn;
+mod llm;
 mod prove;
 mod report;
 #[cfg(test)]

@@ -51,6 +51,7 @@ pub fn run(args: cli::Prove, languages: &[&dyn Language], console: &Console) -> 
         paths.iter().for_each(|path| reporter.count_error(path, &error));
     }
     reporter.bar.finish_and_clear();
+    config.llm.iter().for_each(|client| console.note(crate::llm::account(client)));
 
     let mut tally = reporter.tally.into_inner().unwrap();
     if !interrupt::requested() && args.only.iter().any(|wanted| unknown_name(wanted, &tally.names).is_some()) {

@@ -24,7 +24,9 @@ use anyhow::{Context, Result, ensure};
 use proofmend_core::{Job, Language, Method, Obligation, Settings, Source, Tool, Training};
 use proofmend_run::{Key, Pool};
 
-pub use solver::install::{Z3_RELEASE, makers_z3, version, z3};
+pub use script::{Token, tokens};
+pub use solver::Pipe;
+pub use solver::install::{Z3_RELEASE, chosen, data_folder, makers_z3, version, z3};
 pub use stand_in::stand_in;
 pub use train::{STRATEGY_FILE, read_strategy};
 

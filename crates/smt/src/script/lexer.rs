@@ -2,9 +2,12 @@
 
 use memchr::{memchr, memmem};
 
+/// A piece of SMT-LIB text.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Token<'t> {
+    /// `(`.
     Open,
+    /// `)`.
     Close,
     /// A symbol, keyword or literal, with any quotes.
     Atom(&'t [u8]),
@@ -27,6 +30,7 @@ pub fn enclosed(text: &[u8]) -> Option<usize> {
     }
 }
 
+/// The tokens of a text, without its comments.
 pub fn tokens(mut text: &[u8]) -> impl Iterator<Item = Token<'_>> {
     std::iter::from_fn(move || {
         loop {

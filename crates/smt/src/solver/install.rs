@@ -32,7 +32,7 @@ pub fn chosen(variable: &str) -> Option<PathBuf> {
 }
 
 /// The folder for what `setup` puts on this machine.
-fn data_folder() -> Option<PathBuf> {
+pub fn data_folder() -> Option<PathBuf> {
     chosen("PROOFMEND_DATA").or_else(|| Some(dirs::data_dir()?.join("proofmend")))
 }
 

@@ -24,8 +24,9 @@ fn is_mark(line: &[u8]) -> bool {
     line.strip_prefix(b"\"").unwrap_or(line).starts_with(MARK.as_bytes())
 }
 
+/// A solver that is talked to over its standard streams.
 pub struct Pipe {
-    pub process: Process,
+    pub(crate) process: Process,
     outbox: Vec<u8>,
     sent: usize,
     closing: bool,
@@ -44,6 +45,7 @@ pub struct Pipe {
 }
 
 impl Pipe {
+    /// Starts it, with at most `memory` bytes.
     pub fn start(command: &mut Command, memory: u64) -> Result<Self, Halt> {
         let process =
             Process::spawn(command, memory).map_err(|error| Halt::Ended(format!("it cannot start: {error}")))?;

@@ -1,0 +1,314 @@
+//! Puts the proofs of a file's functions before the guard and Verus, and tells each task what came of it.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use anyhow::Result;
+use proofmend_core::{Job, Source, Stop};
+use proofmend_run::{Halt, Key, interrupt};
+
+use crate::annotation::{Annotation, Place};
+use crate::check::{Complaint, Effort, Report, Sieve, Workspace};
+use crate::draft::{Draft, Entry, Origin};
+use crate::guard;
+use crate::native::ABSURD;
+use crate::pipeline::charged;
+use crate::syntax::{Function, Program, Span};
+use crate::task::{Fault, Proof, Task};
+
+/// How often a pool is compiled again after the candidates that did not compile are gone.
+const COMPILATIONS: usize = 8;
+
+pub struct Judge<'j> {
+    pub job: &'j Job<'j>,
+    pub source: &'j Source,
+    pub program: &'j Program,
+    pub workspace: &'j Workspace<'j>,
+    /// For each function that lacks a `decreases`, its clauses with one. Verus checks nothing in a file without.
+    pub stopgaps: Vec<(&'j Function, Proof)>,
+    /// What Verus said, at full effort, of each text.
+    pub reports: RefCell<Vec<(Key, Rc<Report>)>>,
+}
+
+/// The number that a draft has for a function that is no task.
+const BYSTANDER: usize = usize::MAX;
+
+impl<'j> Judge<'j> {
+    /// The CPU seconds that a task has left.
+    pub fn left(&self, task: &Task) -> f64 {
+        self.job.settings.timeout.as_secs_f64() - task.effort.cpu_s
+    }
+
+    /// The file with the accepted proofs, and with those of the tasks under `trial`: switched pools, or else proofs.
+    pub fn draft(&self, tasks: &[Task], trial: &[usize], switched: bool) -> Draft {
+        let mut entries = Vec::new();
+        for (at, task) in tasks.iter().enumerate().filter(|(at, task)| task.proved || trial.contains(at)) {
+            let switched = switched && trial.contains(&at);
+            entries.push(Entry {
+                task: at,
+                function: task.subject.function,
+                proof: if switched { &task.pool } else { &task.proof },
+                switched,
+            });
+        }
+        for (function, proof) in &self.stopgaps {
+            if !entries.iter().any(|entry| std::ptr::eq(entry.function, *function)) {
+                entries.push(Entry { task: BYSTANDER, function, proof, switched: false });
+            }
+        }
+        Draft::new(self.source, &entries)
+    }
+
+    /// Runs Verus, at the cost of the tasks among `payers`.
+    pub fn check(&self, text: &str, effort: Effort, tasks: &mut [Task], payers: &[usize]) -> Result<Rc<Report>> {
+        let key = Key::of_bytes(text.as_bytes());
+        if let Some(known) = self.reports.borrow().iter().find(|known| known.0 == key && effort != Effort::Log) {
+            return Ok(known.1.clone());
+        }
+        let (report, seconds) = self.workspace.check(text, effort);
+        payers.iter().for_each(|&at| tasks[at].effort.cpu_s += seconds / payers.len() as f64);
+        let report = Rc::new(report?);
+        self.reports.borrow_mut().extend((effort == Effort::Full).then(|| (key, report.clone())));
+        Ok(report)
+    }
+
+    /// The bytes of a complaint that are in a function, or in something that was added for it as the task `at`.
+    pub fn blame<'c>(complaint: &'c Complaint, draft: &Draft, function: &Function, at: usize) -> Option<&'c Span> {
+        complaint.spans.iter().find(|span| match draft.origin(span.start) {
+            Some((task, _)) if task != BYSTANDER => task == at,
+            _ => function.span.contains(&draft.original(span.start)),
+        })
+    }
+
+    /// What a report has against a task.
+    fn faults(&self, report: &Report, draft: &Draft, task: &Task, at: usize) -> Vec<Fault> {
+        let own = report
+            .complaints
+            .iter()
+            .filter_map(|complaint| Some((complaint, Self::blame(complaint, draft, task.subject.function, at)?)));
+        let fault = |(complaint, span): (&Complaint, &Span)| {
+            let span_here = draft.original(span.start)..draft.original(span.end).max(draft.original(span.start));
+            let written = || {
+                task.proof
+                    .iter()
+                    .position(|annotation| annotation.own.as_ref().is_some_and(|own| own.contains(&span_here.start)))
+            };
+            let annotation = if let Some((_, Origin::Annotation(number))) = draft.origin(span.start) {
+                Some(*number)
+            } else {
+                written()
+            };
+            let text = draft.text.get(span.clone()).unwrap_or_default().to_owned();
+            Fault { message: complaint.message.clone(), span: span_here, text, annotation, fatal: !report.compiled }
+        };
+        own.map(fault).collect()
+    }
+
+    fn give_up(tasks: &mut [Task], batch: &[usize], error: &anyhow::Error) {
+        let stop = if interrupt::requested() { Stop::Interrupted } else { Stop::Failed(format!("{error:#}")) };
+        batch.iter().for_each(|&at| tasks[at].stop = Some(stop.clone()));
+    }
+
+    fn fatal(task: &Task, message: String) -> Vec<Fault> {
+        let offset = task.subject.function.offset;
+        vec![Fault { message, span: offset..offset, text: String::new(), annotation: None, fatal: true }]
+    }
+
+    /// Has the proofs of some tasks checked. Only a check at full effort can accept one.
+    pub fn verify(&self, tasks: &mut [Task], batch: &[usize], effort: Effort) {
+        let draft = self.draft(tasks, batch, false);
+        let report = match guard::admits(&self.source.text, &draft.text)
+            .map(|()| self.check(&draft.text, effort, tasks, batch))
+        {
+            Ok(Ok(report)) if report.compiled || batch.len() == 1 => report,
+            Ok(Err(error)) => return Self::give_up(tasks, batch, &error),
+            Err(reason) if batch.len() == 1 => {
+                return tasks[batch[0]].faults =
+                    Self::fatal(&tasks[batch[0]], format!("the proof is not allowed: {reason}"));
+            }
+            _ => return batch.iter().for_each(|&at| self.verify(tasks, &[at], effort)),
+        };
+        for &at in batch {
+            let mut faults = self.faults(&report, &draft, &tasks[at], at);
+            if faults.is_empty() && !report.compiled {
+                faults = Self::fatal(&tasks[at], report.complaints[0].message.clone());
+            }
+            (tasks[at].proved, tasks[at].faults) = (faults.is_empty() && effort == Effort::Full, faults);
+            tasks[at].effort.attempts += 1;
+        }
+    }
+
+    /// Drops the candidates that a report complains of. Says whether there were any.
+    fn weed(&self, report: &Report, draft: &Draft, tasks: &mut [Task], batch: &[usize]) -> bool {
+        let mut any = false;
+        for &at in batch {
+            let blamed = report
+                .complaints
+                .iter()
+                .filter_map(|complaint| Self::blame(complaint, draft, tasks[at].subject.function, at));
+            let origins: Vec<(Option<&Origin>, usize)> = blamed
+                .map(|span| (draft.origin(span.start).map(|origin| origin.1), draft.original(span.start)))
+                .collect();
+            let pool = &tasks[at].pool;
+            let is_bad = |number: usize| {
+                let annotation: &Annotation = &pool[number];
+                origins.iter().any(|(origin, offset)| match origin {
+                    Some(Origin::Annotation(own)) => *own == number,
+                    Some(Origin::Support(support)) => annotation.needs.contains(support),
+                    // The chain is one piece, so its links go one by one.
+                    Some(Origin::Measures(place)) => {
+                        pool.iter().rposition(|other| other.place == *place) == Some(number)
+                    }
+                    _ => annotation.own.as_ref().is_some_and(|own| (own.start..=own.end).contains(offset)),
+                })
+            };
+            let kept: Proof =
+                (0..pool.len()).filter(|&number| !is_bad(number)).map(|number| pool[number].clone()).collect();
+            any |= kept.len() < pool.len();
+            tasks[at].pool = kept;
+        }
+        any
+    }
+
+    /// Has Verus write the queries for the pools of some tasks.
+    fn compile(&self, tasks: &mut [Task], batch: &[usize]) -> Result<Option<Draft>> {
+        for _ in 0..COMPILATIONS {
+            let draft = self.draft(tasks, batch, true);
+            let report = self.check(&draft.text, Effort::Log, tasks, batch)?;
+            if std::env::var("PM_DEBUG").is_ok() {
+                std::fs::write("/tmp/draft.rs", &draft.text).ok();
+                report.complaints.iter().filter(|_| !report.compiled).for_each(|c| {
+                    eprintln!(
+                        "COMPILE {} {:?}",
+                        c.message,
+                        c.spans.first().map(|s| draft.text[draft.text[..s.start].rfind('\n').unwrap_or(0)..]
+                            .trim_start()
+                            .lines()
+                            .next())
+                    )
+                });
+            }
+            if report.compiled {
+                return Ok(Some(draft));
+            } else if !self.weed(&report, &draft, tasks, batch) {
+                batch
+                    .iter()
+                    .for_each(|&at| tasks[at].faults = Self::fatal(&tasks[at], report.complaints[0].message.clone()));
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// Cuts an accepted proof down to what it needs, with each of the user's clauses that holds.
+    pub fn shrink(&self, tasks: &mut [Task], at: usize) {
+        if tasks[at].proved {
+            let whole = tasks[at].proof.clone();
+            let written = Annotation::written(self.program, tasks[at].subject.function);
+            let is_fixed = |place| whole.iter().any(|annotation| annotation.place == place && annotation.is_fixed());
+            let written = written.into_iter().filter(|known| {
+                !known.is_fixed() && !is_fixed(known.place) || whole.iter().any(|own| own.own == known.own)
+            });
+            (tasks[at].pool, tasks[at].proved) =
+                (written.chain(whole.iter().filter(|annotation| annotation.own.is_none()).cloned()).collect(), false);
+            self.sift(tasks, &[at]);
+            if !tasks[at].proved {
+                (tasks[at].proof, tasks[at].proved, tasks[at].stop, tasks[at].faults) = (whole, true, None, Vec::new());
+            }
+        }
+    }
+
+    /// Finds a proof in the pool of each task of a batch, and has it checked.
+    pub fn sift(&self, tasks: &mut [Task], batch: &[usize]) {
+        if batch.is_empty() {
+            return;
+        }
+        let prepared = self.compile(tasks, batch).and_then(|draft| {
+            draft.map(|draft| Ok((self.workspace.log(&draft.text)?, self.workspace.verus.solver()?, draft))).transpose()
+        });
+        let (log, solver, draft) = match prepared {
+            Ok(Some(prepared)) => prepared,
+            Ok(None) if batch.len() > 1 => return batch.iter().for_each(|&at| self.sift(tasks, &[at])),
+            Ok(None) => return,
+            Err(error) => return Self::give_up(tasks, batch, &error),
+        };
+        let mut found: Vec<(usize, Vec<Proof>)> = Vec::new();
+        for &at in batch {
+            let (left, function) = (self.left(&tasks[at]) as f32, tasks[at].subject.function);
+            let origin = |offset| match draft.origin(offset) {
+                Some((task, origin)) => (task == at).then(|| origin.clone()),
+                None => function.span.contains(&draft.original(offset)).then_some(Origin::Layout),
+            };
+            charged(&mut tasks[at], |task| {
+                let mut sieve = Sieve::new(&log, &task.pool, origin, &solver, self.job.settings.memory, left);
+                let sifted = sieve.sift();
+                (task.effort.cpu_s, task.effort.attempts) =
+                    (task.effort.cpu_s + f64::from(sieve.spent()), task.effort.attempts + sieve.checks);
+                if std::env::var("PM_DEBUG").is_ok() {
+                    eprintln!(
+                        "SIFT {} pool {} checks {} cpu {:.2} own {:.2}",
+                        function.name,
+                        task.pool.len(),
+                        { sieve.checks },
+                        sieve.spent(),
+                        task.effort.own_cpu_s
+                    );
+                    for (n, a) in task.pool.iter().enumerate() {
+                        eprintln!(
+                            "  {} {:?} {:?} {}",
+                            if sifted.as_ref().is_ok_and(|s| s.kept.contains(&n)) { "+" } else { "-" },
+                            a.tier,
+                            a.place,
+                            a.text.replace('\n', " ")
+                        );
+                    }
+                    eprintln!("  FAIL {:?}", sifted.as_ref().map(|s| &s.failures));
+                }
+                let sifted = match sifted {
+                    Ok(sifted) => sifted,
+                    Err(Halt::Cpu) => return Ok(task.stop = Some(Stop::Timeout)),
+                    Err(Halt::Interrupted) => return Ok(task.stop = Some(Stop::Interrupted)),
+                    Err(halt) => anyhow::bail!("Verus's solver {halt}"),
+                };
+                let proof = |numbers: &std::collections::BTreeSet<usize>| {
+                    one_measure_each(numbers.iter().map(|&number| task.pool[number].clone()))
+                };
+                found.push((at, sifted.proofs.iter().rev().map(proof).collect()));
+                task.proof = proof(&sifted.kept);
+                task.vacuous =
+                    task.proof.iter().any(|annotation| annotation.place == Place::Step(0) && annotation.text == ABSURD);
+                let fault = |(offset, message)| Fault {
+                    message,
+                    span: draft.original(offset)..draft.original(offset),
+                    text: String::new(),
+                    annotation: None,
+                    fatal: false,
+                };
+                task.faults = sifted.failures.into_iter().map(fault).collect();
+                Ok(())
+            });
+        }
+        // Verus's run differs a little from the sieve's, and may need more of the proof.
+        loop {
+            found.retain(|(at, proofs)| tasks[*at].is_open() && !proofs.is_empty());
+            found.iter_mut().for_each(|(at, proofs)| tasks[*at].proof = proofs.pop().unwrap_or_default());
+            match found.iter().map(|found| found.0).collect::<Vec<_>>() {
+                batch if batch.is_empty() => break,
+                batch => self.verify(tasks, &batch, Effort::Full),
+            }
+        }
+    }
+}
+
+/// Without the alternatives to the first measure of each loop.
+pub fn one_measure_each(annotations: impl IntoIterator<Item = Annotation>) -> Proof {
+    let mut proof = Proof::new();
+    for annotation in annotations {
+        let is_rival =
+            |known: &Annotation| known.place == annotation.place && !(known.own.is_some() && annotation.own.is_some());
+        if !annotation.is_measure() || !proof.iter().any(is_rival) {
+            proof.push(annotation);
+        }
+    }
+    proof
+}
