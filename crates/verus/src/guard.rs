@@ -163,7 +163,7 @@ impl Strip {
             sig.spec.decreases.take_if(|clause| !self.in_spec && clause.when.is_none() && clause.via.is_none());
         self.take([measure.map(|clause| clause.decreases.exprs)]);
         // A last comma means nothing.
-        sig.spec.ensures.iter_mut().for_each(|clause| drop(clause.exprs.exprs.pop_punct()));
+        sig.spec.ensures.iter_mut().for_each(|clause| _ = clause.exprs.exprs.pop_punct());
         body.into_iter().for_each(|body| self.visit_block_mut(body));
     }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use proofmend_core::{Job, Source, Stop};
 use proofmend_run::{Halt, Key, interrupt};
 
-use crate::annotation::{Annotation, Place};
+use crate::annotation::{Annotation, Place, Tier};
 use crate::check::{Complaint, Effort, Report, Sieve, Workspace};
 use crate::draft::{Draft, Entry, Origin};
 use crate::guard;
@@ -162,8 +162,10 @@ impl<'j> Judge<'j> {
                     _ => annotation.own.as_ref().is_some_and(|own| (own.start..=own.end).contains(offset)),
                 })
             };
-            let kept: Proof =
-                (0..pool.len()).filter(|&number| !is_bad(number)).map(|number| pool[number].clone()).collect();
+            // A wrong type in a candidate may show only in the user's code.
+            let is_hidden = !origins.is_empty() && !(0..pool.len()).any(is_bad);
+            let is_kept = |&number: &usize| !is_bad(number) && !(is_hidden && pool[number].tier == Tier::Spare);
+            let kept: Proof = (0..pool.len()).filter(is_kept).map(|number| pool[number].clone()).collect();
             any |= kept.len() < pool.len();
             tasks[at].pool = kept;
         }

@@ -8,6 +8,9 @@ use crate::check::Effort;
 use crate::judge::Judge;
 use crate::task::{Proof, Proposer, Task, Verdict};
 
+/// The CPU seconds of the search for a bug when the first proof has failed, and when the last has.
+const HUNTS: (f64, f64) = (0.5, 3.0);
+
 /// How much of the paper a stage uses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Guidance {
@@ -37,6 +40,15 @@ pub fn charged<'p, T>(task: &mut Task<'p>, work: impl FnOnce(&mut Task<'p>) -> R
     result.map_err(|error| task.stop = Some(Stop::Failed(format!("{error:#}")))).ok()
 }
 
+/// Spends some seconds on the search for a bug.
+fn hunt(task: &mut Task, seconds: f64) {
+    let (program, function, end) = (task.subject.program, task.subject.function, thread_cpu().as_secs_f64() + seconds);
+    charged(task, |task| {
+        task.subject.trials.hunt(program, function, || thread_cpu().as_secs_f64() < end && !interrupt::requested());
+        Ok(())
+    });
+}
+
 impl Stage<'_> {
     /// Algorithm 1.
     pub fn run(&mut self, judge: &Judge, tasks: &mut [Task]) {
@@ -46,11 +58,7 @@ impl Stage<'_> {
                 let left = judge.left(&tasks[at]);
                 let task = &mut tasks[at];
                 if attempt == 1 && task.is_open() {
-                    let (subject, end) = (&task.subject, thread_cpu().as_secs_f64() + (left / 3.0).min(2.5));
-                    let (program, function, time) = (subject.program, subject.function, || {
-                        thread_cpu().as_secs_f64() < end && !interrupt::requested()
-                    });
-                    charged(task, |task| Ok(task.subject.trials.hunt(program, function, time)));
+                    hunt(task, (left / 4.0).min(HUNTS.0));
                 }
                 if task.is_open() && (left <= 0.0 || interrupt::requested()) {
                     task.stop = Some(if left <= 0.0 { Stop::Timeout } else { Stop::Interrupted });
@@ -65,6 +73,9 @@ impl Stage<'_> {
                 }
             }
             judge.sift(tasks, &batch);
+        }
+        for task in tasks.iter_mut().filter(|task| !task.proved) {
+            hunt(task, judge.left(task).min(HUNTS.1));
         }
         tasks.iter_mut().filter(|task| task.is_open()).for_each(|task| task.stop = Some(Stop::Exhausted));
     }

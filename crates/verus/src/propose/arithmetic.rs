@@ -27,6 +27,13 @@ fn instances(fact: &Term, goal: &Term) -> Vec<Term> {
     places.into_iter().map(|at| fact.range_and_claim().1.instance(&[(vars[0].clone(), at)])).collect()
 }
 
+/// The statement that `goal` follows from `facts` by one of Verus's special provers.
+pub fn by(goal: &Term, prover: &str, facts: &[Term]) -> String {
+    let given: String = facts.iter().map(|fact| format!("\n        {fact},")).collect();
+    let end = if facts.is_empty() { ";".to_owned() } else { format!("\n    requires{given}\n{{}}") };
+    format!("assert({goal}) by ({prover}){end}")
+}
+
 impl Steps<'_> {
     /// The steps may rely on the invariants that are `trusted`.
     pub fn arithmetic(&mut self, trusted: &[Invariant]) {
@@ -70,6 +77,10 @@ impl Steps<'_> {
                     self.program.resolve(node).is_some_and(|callee| self.program.recursions(callee).is_empty());
                 self.program.unfold(node).filter(|body| is_plain && is_hard(body))
             });
+            // Out of its range a cast has no known value, and whether it is in range is a check of its own.
+            let is_cast_sum = |node: &Term| matches!(node.op, Op::Cast(_)) && node.args[0].binary().is_some_and(|parts| parts.0.is_arithmetic());
+            let is_plain_cast = |node: &Term| is_cast_sum(node) && self.program.ty(node).width().is_some() && !goal.nodes().any(is_bitwise);
+            let opened = opened.rebuild(&mut |node| if is_plain_cast(&node) { node.args[0].clone() } else { node });
             let defined = opened.substitute(&flow.definitions);
             let goal = if is_hard(&defined) && !is_hard(&opened) { defined } else { opened };
             let goal = Term::all(goal.conjuncts().into_iter().filter(|part| is_hard(part) && !part.is_quantified()));
@@ -82,11 +93,12 @@ impl Steps<'_> {
 
     /// What is known at a site about the terms of a goal.
     fn facts(&mut self, site: usize, goal: &Term, before: Option<Term>, trusted: &[Invariant]) -> Vec<Term> {
-        let (sites, loops) = (&self.function.sites, &self.function.loops);
+        let (sites, loops, is_step) = (&self.function.sites, &self.function.loops, before.is_some());
         let is_near = |known: &&Invariant| {
             let is_behind =
                 loops[known.number].parent == sites[site].within && loops[known.number].block.end <= sites[site].after;
-            is_behind || sites[site].within == Some(known.number)
+            // One hard invariant must not fall with another.
+            (is_behind || sites[site].within == Some(known.number)) && !(is_step && is_hard(&known.term))
         };
         let stated = before
             .into_iter()
@@ -149,9 +161,7 @@ impl Steps<'_> {
         }
         for (at, (goal, prover, facts)) in steps.into_iter().enumerate() {
             let terms: Vec<Term> = [goal].iter().chain(&facts).map(|term| program.well_typed(term)).collect();
-            let given: String = terms[1..].iter().map(|fact| format!("\n        {fact},")).collect();
-            let text = format!("assert({}) by ({prover})", terms[0])
-                + &if facts.is_empty() { ";".to_owned() } else { format!("\n    requires{given}\n{{}}") };
+            let text = by(&terms[0], prover, &terms[1..]);
             if terms.iter().all(|term| fits(term, &self.scope(site))) {
                 self.add(
                     site,

@@ -96,12 +96,13 @@ impl Sweep<'_, '_> {
         predicates.extend(self.fitted(list, &stretches));
         predicates.extend(self.compared(list));
         let mut seen = rustc_hash::FxHashSet::default();
-        predicates.retain(|(predicate, _)| seen.insert(predicate.outline()));
+        let is_trivial = |predicate: &Term| predicate.binary().is_some_and(|(_, left, right)| left == right);
+        predicates.retain(|(predicate, _)| !is_trivial(&predicate.outline()) && seen.insert(predicate.outline()));
         let scope = [self.survey.scope.clone(), vec![self.index.clone()]].concat();
         for (predicate, tier) in predicates.iter().filter(|predicate| fits(&predicate.0, &scope)).take(90) {
             self.cover(list, predicate, &stretches, *tier);
         }
-        if self.survey.is_moving(list)
+        if self.survey.is_moving(list) && self.survey.program.ty(list).arg(0).is_integer()
             && self.survey.subject.goals.iter().any(|goal| matches!(&goal.op, Op::Bind(_, vars) if vars.len() > 1))
         {
             self.order(list);
@@ -326,7 +327,7 @@ impl Sweep<'_, '_> {
                     || rows().filter(|&row| stretch.masks[row] & !own[row] != 0).count() > 2 * usize::from(!is_main);
                 let holds = is_new && offered < 3 && rows().all(|row| stretch.masks[row] & !masks[row] == 0);
                 if holds
-                    && survey.offer(&case.implies(&super::survey::retriggered(&claim(Binder::Forall, stretch))), tier)
+                    && survey.offer(&case.implies(&claim(Binder::Forall, stretch)), tier)
                 {
                     rows().for_each(|row| own[row] |= stretch.masks[row]);
                     offered += 1;
@@ -335,7 +336,7 @@ impl Sweep<'_, '_> {
             // Only a flag or an equation is worth a witness.
             let is_wanted = offered == 0
                 && if is_main {
-                    predicate.op == Op::Binary(Bin::Eq) && survey.is_moving(&predicate.args[1])
+                    predicate.op == Op::Binary(Bin::Eq) && predicate.args[1].var().is_some() && survey.is_moving(&predicate.args[1])
                 } else {
                     case.binary().is_none()
                 };
@@ -345,12 +346,9 @@ impl Sweep<'_, '_> {
                 .rev()
                 .filter(is_plain)
                 .find(|stretch| is_wanted && rows().all(|row| stretch.masks[row] & masks[row] != 0));
-            tightest.into_iter().for_each(|stretch| {
-                drop(survey.offer(
-                    &case.implies(&claim(Binder::Exists, stretch)),
-                    tier.max(if is_main { Tier::Spare } else { tier }),
-                ))
-            });
+            if let Some(stretch) = tightest {
+                survey.offer(&case.implies(&claim(Binder::Exists, stretch)), if is_main { Tier::Spare } else { tier });
+            }
             if is_main {
                 covered = own;
             }

@@ -106,7 +106,7 @@ impl Survey<'_> {
             let goal = goal.substitute(&outside).tidy();
             if let Op::Bind(Binder::Exists, vars) = &goal.op {
                 // A witness may be kept in a variable.
-                for cursor in self.cursors.clone().iter().filter(|_| vars.len() == 1) {
+                for cursor in self.cursors.clone().iter().filter(|_| vars.len() == 1 && vars[0].ty().is_integer()) {
                     let parts = goal.args[0].instance(&[(vars[0].clone(), cursor.clone())]).conjuncts();
                     parts.iter().for_each(|part| self.vary(part, tier));
                 }
@@ -248,32 +248,28 @@ impl Survey<'_> {
         {
             return;
         }
+        // What an outer loop keeps true, and this one does not touch, is carried in whole.
+        if !self.is_moving(claim) && self.earlier.iter().any(|known| known.1 == *claim) {
+            return;
+        }
         for (at, cursor) in self.cursors.clone().iter().enumerate() {
             for offset in [0, 1, -1] {
                 let tier = if offset == 0 && at == 0 { tier } else { Tier::Spare };
                 for forms in narrowings(claim, &cursor.plus(offset)) {
-                    forms.iter().any(|form| !self.is_idle(form) && self.offer_in_case(form, tier));
+                    forms.iter().any(|form| self.offer_in_case(form, tier));
                 }
             }
             for var in vars.iter().filter(|_| *binder == Binder::Forall && vars.len() > 1) {
                 let (range, said) = claim.range_and_claim();
                 let range = Term::all(range.into_iter().chain([var.term().bin(Bin::Ne, cursor)]));
-                let outer = self.subject.function.loops[self.cycle.parent.unwrap_or(self.number)]
-                    .changed
-                    .first()
-                    .map(|pair| pair.0.term());
+                let outer = self.cycle.parent.map(|parent| &self.subject.function.loops[parent]);
+                let outer = outer.into_iter().flat_map(|outer| outer.counter.iter().chain(outer.changed.iter().map(|pair| &pair.0)));
+                let outer = outer.filter(|var| var.ty().is_integer()).map(Var::term).find(|var| claim.has(var));
                 let holed = Term::quantify(*binder, vars, &range, &said);
                 let wider = outer.iter().flat_map(|outer| [holed.replace(outer, &outer.plus(1)).tidy()]);
                 wider.chain([holed.clone()]).collect::<Vec<_>>().iter().any(|form| self.offer(form, Tier::Spare));
             }
         }
-    }
-
-    /// Whether a universal claim holds only because its range is always empty.
-    fn is_idle(&mut self, claim: &Term) -> bool {
-        let Op::Bind(Binder::Forall, vars) = &claim.op else { return false };
-        let empty = Term::quantify(Binder::Forall, vars, &Term::all(claim.range_and_claim().0), &Term::truth(false));
-        !self.states.is_empty() && self.states.iter().all(|state| self.machine.enter(state).holds(&empty) == Some(true))
     }
 }
 

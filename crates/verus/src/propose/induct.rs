@@ -1,5 +1,7 @@
 //! Proofs by induction: of the lemma at hand, and of new lemmas that a recursive function never falls.
 
+use super::arithmetic::by;
+use super::scalars::is_nonlinear;
 use super::steps::Steps;
 use super::{distinct, fits};
 use crate::annotation::{Annotation, Place, Support, Tier};
@@ -152,6 +154,15 @@ impl Steps<'_> {
                 }
             })));
             self.add(0, format!("if {test} {{\n    {call};\n}}"), &[], Tier::Likely);
+            let claim = Term::all(function.ensures.clone());
+            let calls = distinct(claim.nodes().filter(|node| program.unfold(node).is_some_and(|body| body.nodes().any(is_nonlinear))).cloned());
+            if !calls.is_empty() && !claim.is_quantified() {
+                let steps = calls.iter().filter_map(|call| Some(call.bin(Bin::Eq, &program.unfold(call)?)));
+                let facts = steps.chain([claim.substitute(&values), condition.clone()]).chain(function.requires.clone());
+                let facts: Vec<Term> = facts.filter(|fact| !fact.is_quantified()).map(|fact| program.well_typed(&fact)).collect();
+                let step = by(&claim, "nonlinear_arith", &facts).replace('\n', "\n    ");
+                self.add(0, format!("if {test} {{\n    {call};\n    {step}\n}}"), &[], Tier::Spare);
+            }
             if let Some(measure) =
                 measure.map(|measure| program.well_typed(&measure)).filter(|_| function.decreases.is_none())
             {

@@ -156,14 +156,16 @@ impl Steps<'_> {
     fn complete(&self, site: usize, lemma: &Function, binding: &Binding) -> Vec<Vec<Term>> {
         let mut all = vec![Vec::new()];
         for param in &lemma.params {
-            let wanted = param.ty();
+            let (wanted, is_bound) = (param.ty(), binding.iter().any(|known| known.0 == *param));
             let suits = |term: &Term| {
                 let own =
                     self.program.ty(&if wanted.is_collection() { self.program.viewed(term) } else { term.clone() });
                 let is_open = wanted.name.len() == 1 && wanted.name.starts_with(char::is_uppercase)
                     || wanted.is("_")
                     || own.is("_");
-                is_open || own.peeled().name == wanted.peeled().name || own.is_integer() && wanted.is_integer()
+                let (element, own_element) = (wanted.arg(0), own.arg(0));
+                let is_alike = own.peeled().name == wanted.peeled().name && (!element.is_integer() || element == own_element);
+                is_open && is_bound || is_alike || own.is_integer() && wanted.is_integer()
             };
             let bound = binding.iter().find(|known| known.0 == *param).map(|known| vec![known.1.clone()]);
             let choices =
@@ -213,6 +215,11 @@ impl Steps<'_> {
         let (mut calls, own) = (Vec::new(), self.function);
         for (site, terms) in if lemmas.is_empty() { Vec::new() } else { self.occasions() } {
             for (lemma, module) in lemmas {
+                let names = distinct(lemma.ensures.iter().flat_map(Term::nodes).filter(|node| node.callee().is_some() && is_telling(node)).map(|node| Term::new(Op::Path(node.callee().unwrap_or_default().into()), [])));
+                let foreign = names.iter().filter(|name| terms.iter().all(|term| name.op != Op::Path(term.callee().unwrap_or_default().into()))).count();
+                if !lemma.local && foreign > usize::from(names.len() > 2) {
+                    continue;
+                }
                 let mut found = bindings(lemma, &terms);
                 // One without parameters is about whatever it names.
                 let is_named = |node: &Term| {

@@ -39,7 +39,7 @@ impl Survey<'_> {
         let numbers: Vec<Term> = scalars
             .iter()
             .map(|scalar| scalar.term.clone())
-            .filter(|term| term.mentions(&self.used))
+            .filter(|term| term.mentions(&self.used) && term.op != Op::Index)
             .chain(self.cursors.clone())
             .collect();
         for own in numbers.iter().filter(|own| self.is_moving(own)) {
@@ -67,7 +67,10 @@ impl Survey<'_> {
             .collect();
         let steps = self.subject.trials.steps.get(&self.number).map_or(&[][..], Vec::as_slice);
         let mut valid = Vec::new();
-        for measure in measures.iter().chain(&sums) {
+        for (at, measure) in measures.iter().chain(&sums).enumerate() {
+            if at == measures.len() && !valid.is_empty() && !steps.is_empty() {
+                break;
+            }
             let mut lowest = 0;
             let falls = steps.iter().all(|(before, after)| {
                 let [before, after] = [before, after].map(|state| self.machine.enter(state).number(measure));

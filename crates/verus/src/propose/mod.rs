@@ -16,6 +16,7 @@ mod round;
 mod scalars;
 mod steps;
 mod survey;
+mod triggers;
 
 use crate::annotation::{Annotation, Place, Support, Tier};
 use crate::run::{State, Trials};

@@ -157,13 +157,8 @@ impl Survey<'_> {
                     || self.is_moving(&claim)
                         && !settled.contains(&claim)
                         && self.truths(&claim).contains(&Some(false));
-                let is_about_case = !is_main
-                    && claim.free().iter().all(|var| case.free().contains(var) || !self.changed.contains(var))
-                    && case.binary().is_some();
-                if is_new
-                    && !is_start
-                    && !(is_about_case && case.args[0] == claim.args[0] && case.op == Op::Binary(Bin::Eq))
-                {
+                let is_about_case = case.binary().is_some() && claim.free().iter().all(|var| case.free().contains(var));
+                if is_new && !is_start && !is_about_case {
                     let is_first = is_main
                         || case.binary().is_none()
                         || self.cursors.first().is_some_and(|cursor| case.has(cursor));
@@ -226,7 +221,13 @@ impl Survey<'_> {
         for at in order {
             terms.push(table[at].term.clone());
             match basis.add(residues(table[at].values.iter().copied())) {
-                Some(coefficients) => found.extend(equation(&terms, &coefficients)),
+                Some(coefficients) => {
+                    let relation = equation(&terms, &coefficients);
+                    // That a sum equals a definition does not bound it.
+                    let is_defined = relation.as_ref().is_none_or(|claim| claim.nodes().any(|node| self.program.resolve(node).is_some()));
+                    free.extend((is_defined && table[at].moving).then_some(at));
+                    found.extend(relation);
+                }
                 None => {
                     free.extend(table[at].moving.then_some(at));
                     independent.push(&table[at]);
@@ -250,7 +251,14 @@ impl Survey<'_> {
                     .push((a.term.bin(Bin::Mul, &a.term).bin(Bin::Mul, &a.term), product(&own, &product(&own, &own))));
             }
         }
-        for (term, column) in products.into_iter().rev() {
+        products.reverse();
+        products.sort_by_key(|product| product.0.size() > 3 && product.0.args[0].binary().is_some_and(|parts| parts.0 == Bin::Mul));
+        let linear = found.len();
+        for (term, column) in products {
+            // Further ones are mostly multiples of the first.
+            if found.len() > linear && term.args[0].binary().is_some_and(|parts| parts.0 == Bin::Mul) || found.len() > linear + 2 {
+                break;
+            }
             terms.push(term);
             let relation = basis.add(column).filter(|_| rows > 3 * basis.rank());
             // One that speaks only of products says that some factor is zero.
@@ -339,7 +347,7 @@ impl Survey<'_> {
         let is_summed =
             self.round.stepped(&sum.term).nodes().any(|node| matches!(node.op, Op::Binary(Bin::Add | Bin::Sub)))
                 || self.round.stepped(&sum.term).pure().is_none();
-        if !is_summed || sum.term.callee().is_some_and(|name| name != "len") {
+        if !is_summed || gains.iter().all(|&gain| gain == 0) || sum.term.callee().is_some_and(|name| name != "len") {
             return Vec::new();
         }
         let code = self.subject.function.loop_node(self.number);

@@ -255,7 +255,7 @@ impl<'s> Steps<'s> {
                     for (long, short) in [(&next, part), (part, &next)].into_iter().filter(|_| next != *part) {
                         self.shrinkings(&interests, long)
                             .iter()
-                            .for_each(|shrunk| drop(self.claim(site, &shrunk.bin(Bin::Same, short), tier)));
+                            .for_each(|shrunk| _ = self.claim(site, &shrunk.bin(Bin::Same, short), tier));
                         let grown = short.method("push", [&long.method("last", [])]);
                         if term.nodes().any(|node| {
                             matches!(node.op, Op::Method(_)) && node.args[0] == *part && !node.is_method("filter")

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::round::Round;
+use super::triggers::{are_possible, retriggered};
 use super::{Subject, distinct, fits};
 use crate::annotation::{Annotation, Place, Tier};
 use crate::run::{Machine, Point, State};
@@ -34,6 +35,8 @@ pub struct Survey<'s> {
     pub probes: Vec<Term>,
     pub found: Vec<Annotation>,
     tried: FxHashSet<(Term, bool)>,
+    /// The universal claims that were made for it, and that hold wherever an invariant must.
+    universals: Vec<Term>,
 }
 
 impl<'s> Survey<'s> {
@@ -65,6 +68,7 @@ impl<'s> Survey<'s> {
             probes: Vec::new(),
             found: Vec::new(),
             tried: FxHashSet::default(),
+ universals: Vec::new(),
         };
         let own = survey.earlier.iter().filter(|known| known.0 == number);
         survey.tried = own.map(|known| (known.1.outline(), true)).collect();
@@ -77,9 +81,16 @@ impl<'s> Survey<'s> {
     pub fn places<'t>(&self, terms: impl IntoIterator<Item = &'t Term>) -> Vec<Term> {
         let is_place = |node: &&Term| match node.op {
             Op::Var(_) | Op::Deref | Op::Field(_) => self.program.ty(node).is_integer() && fits(node, &self.scope),
+            Op::Method(_) => node.is_method("len") && self.is_grown(&node.args[0]) && fits(node, &self.scope),
             _ => false,
         };
         distinct(terms.into_iter().flat_map(Term::nodes).filter(is_place).cloned())
+    }
+
+    /// Whether the loop changes the length of a list.
+    fn is_grown(&self, list: &Term) -> bool {
+        let mut nodes = self.subject.function.loop_node(self.number).nodes();
+        nodes.any(|node| ["push", "pop", "remove", "insert"].iter().any(|name| node.is_method(name)) && node.args[0].outline() == list.outline())
     }
 
     /// The expressions that index something in the function.
@@ -105,6 +116,8 @@ impl<'s> Survey<'s> {
             let case = match self.start(&term) {
                 _ if ty.is("bool") => term,
                 _ if ty.is("Option") => Term::new(Op::Is("Some".into()), [term]),
+                // A sum that is still at its start is no case of its own, as a mark that was never set is.
+                Some(_) if self.cursors.first() != Some(&term) && self.round.stepped(&term).nodes().any(|node| node.binary().is_some_and(|parts| parts.0.is_arithmetic() && *parts.1 == term)) => continue,
                 Some(start) if ty.is_integer() && !start.mentions(&self.firsts()) => term.bin(Bin::Ne, &start),
                 _ => continue,
             };
@@ -188,7 +201,7 @@ impl<'s> Survey<'s> {
     /// With `verbatim`, the term is one that the user wrote, and may speak of unspecified values.
     fn submit(&mut self, term: &Term, tier: Tier, verbatim: bool) -> bool {
         let is_trivial = term.binary().is_some_and(|(_, left, right)| left.outline() == right.outline());
-        if is_trivial || term.free().is_empty() || !fits(term, &self.scope) {
+        if is_trivial || !are_possible(term) || term.free().is_empty() || !fits(term, &self.scope) {
             return false;
         }
         let key = (term.outline(), verbatim);
@@ -207,6 +220,14 @@ impl<'s> Survey<'s> {
             (false, true) if self.cycle.breaks => &[Keyword::Ensures],
             (false, _) => &[],
         };
+        if !verbatim && keywords == [Keyword::Invariant] && matches!(term.op, Op::Bind(Binder::Forall, _)) {
+            if self.is_idle(term) {
+                return true;
+            }
+            // A spare one must not keep a likely one out of the first try, so only wide quantifiers count as spare ones.
+            let is_wide = matches!(&term.op, Op::Bind(_, vars) if vars.len() > 1);
+            self.universals.extend((tier == Tier::Likely || is_wide).then(|| term.clone()));
+        }
         // A candidate that nothing speaks for is unlikely.
         let is_blind =
             !verbatim && self.states.first().is_some_and(|state| self.machine.enter(state).holds(term).is_none());
@@ -239,8 +260,40 @@ impl<'s> Survey<'s> {
                 .first()
                 .is_some_and(|cursor| case.0.binary().is_some_and(|parts| parts.0 == Bin::Eq && parts.1 == cursor))
         });
-        let guarded: Vec<Term> = alive.iter().take(2).map(|case| case.0.implies(&retriggered(term))).collect();
+        let guarded: Vec<Term> = alive.iter().take(2).map(|case| case.0.implies(term)).collect();
         guarded.iter().fold(false, |any, guarded| self.offer(guarded, tier) | any)
+    }
+
+    /// What the iterator of a `for` goes through.
+    fn iterator_facts(&self) -> Vec<Annotation> {
+        let (over, place) = (&self.subject.function.loop_node(self.number).args[0], Place::Clause(self.number, Keyword::Invariant));
+        let Some((counter, read)) = self.cycle.counter.as_ref().zip(self.round.reads.first()).filter(|_| over.op != Op::Range) else {
+            return Vec::new();
+        };
+        let (items, list) = (counter.name().replace(".index()", ".seq()"), &read.args[0]);
+        let star = if over.is_method("iter") || self.program.ty(over).is("&") { "*" } else { "" };
+        let texts = [
+            format!("{items}.len() == {list}.len()"),
+            format!("forall|k: int| 0 <= k < {list}.len() ==> {star}(#[trigger] {items}[k]) == {list}[k]"),
+        ];
+        let needs = self.subject.needs(place, &counter.term());
+        let usable = texts.into_iter().filter(|_| fits(list, &self.scope));
+        usable.map(|text| Annotation { needs: needs.clone(), ..Annotation::new(place, text, Tier::Likely) }).collect()
+    }
+
+    /// Whether a universal claim says nothing new: its range is always empty, or within that of one offered before.
+    fn is_idle(&mut self, claim: &Term) -> bool {
+        let Op::Bind(Binder::Forall, vars) = &claim.op else { return false };
+        let (range, said) = claim.range_and_claim();
+        let (range, said) = (Term::all(range), said.outline());
+        let wider = self.universals.iter().filter_map(|known| {
+            let Op::Bind(_, own) = &known.op else { return None };
+            let values: Vec<_> = own.iter().cloned().zip(vars.iter().map(Var::term)).collect();
+            let (range, known_said) = known.range_and_claim();
+            (own.len() == vars.len() && known_said.substitute(&values).outline() == said).then(|| Term::all(range).substitute(&values))
+        });
+        let tests: Vec<Term> = wider.chain([Term::truth(false)]).map(|wider| Term::quantify(Binder::Forall, vars, &range, &wider)).collect();
+        !self.states.is_empty() && tests.iter().any(|test| self.states.iter().all(|state| self.machine.enter(state).holds(test) == Some(true)))
     }
 
     /// Offers what was known before the loop, of which Verus would know nothing in it.
@@ -281,6 +334,7 @@ impl<'s> Survey<'s> {
                 );
             }
         }
+        self.found.extend(self.iterator_facts());
         if self.states.is_empty() {
             // The loop may be dead code.
             self.found.push(self.subject.clause(self.number, Keyword::Invariant, &Term::truth(false), Tier::Spare));
@@ -341,32 +395,4 @@ impl<'s> Survey<'s> {
             }
         }
     }
-}
-
-/// A quantifier over one index, with every read at that index as a trigger of its own.
-///
-/// Verus chooses few triggers, and a fact is then missed by a goal that reads only another list. A list that is also
-/// read at a shifted index is left out, as it would trigger itself for ever.
-pub fn retriggered(term: &Term) -> Term {
-    let Op::Bind(Binder::Forall | Binder::Exists, vars) = &term.op else { return term.clone() };
-    let body = term.args[0].instance(&[]);
-    let reads: Vec<&Term> = body.nodes().filter(|node| node.op == Op::Index && node.args[1].mentions(vars)).collect();
-    let is_direct = |read: &Term| {
-        read.args[1].var().is_some() && read.free().iter().all(|var| vars.contains(var) || term.free().contains(var))
-    };
-    let is_steady = |read: &Term| {
-        reads.iter().all(|other| other.args[0].outline() != read.args[0].outline() || other.args[1].var().is_some())
-    };
-    let is_simple = |read: &Term| !read.args[0].nodes().any(|node| node.op == Op::If);
-    let triggers = distinct(
-        reads.iter().filter(|read| is_direct(read) && is_steady(read) && is_simple(read)).map(|read| read.unmarked()),
-    );
-    if vars.len() > 1 || triggers.is_empty() {
-        return term.clone();
-    }
-    // One read, and nothing else that could be a trigger, needs no mark.
-    let has_rival = body.nodes().any(|node| node.callee().is_some() && node.mentions(vars));
-    let marks =
-        triggers.iter().filter(|_| reads.len() > 1 || has_rival).map(|read| Term::new(Op::Triggers, [read.clone()]));
-    term.with([body.clone()].into_iter().chain(marks))
 }

@@ -40,6 +40,7 @@ pub struct Trials {
     pub constants: Vec<i128>,
     seen: BTreeMap<Point, usize>,
     tries: u64,
+    hunted: usize,
 }
 
 /// The values of some variables, as `name = value` on a line each.
@@ -81,7 +82,7 @@ impl Trials {
         trials
     }
 
-    /// Looks harder for a bug, on more arguments and on huge ones, while there is `time`.
+    /// Looks harder for a bug, on more arguments and on huge ones, while there is `time`. A later call goes on from there.
     pub fn hunt(&mut self, program: &Program, function: &Function, time: impl Fn() -> bool) {
         let near_limits = self
             .constants
@@ -90,11 +91,13 @@ impl Trials {
             .filter(|number| (12..5000).contains(number));
         let lengths: Vec<usize> = near_limits.flat_map(|number| [number - 1, number]).chain(HUGE).collect();
         let huge = lengths.iter().flat_map(|&length| vec![Some(length); if length > 5000 { 2 } else { 6 }]);
-        for length in std::iter::repeat_n(None, 3000).chain(huge) {
+        let ordinary = |count| std::iter::repeat_n(None, count);
+        for length in ordinary(600).chain(huge).chain(ordinary(3000)).skip(self.hunted) {
             if self.bug.is_some() || !time() {
                 break;
             }
             self.run(program, function, length, false);
+            self.hunted += 1;
         }
     }
 
@@ -105,7 +108,7 @@ impl Trials {
     fn style(&self, random: &mut fastrand::Rng, huge: Option<usize>) -> Style {
         // Early runs are small, so that the first counterexample is.
         let grown = self.tries > 30;
-        let longest = if self.tries > 1200 { 12 } else { (2 + self.tries as usize / 6).min(7) };
+        let longest = if self.hunted > 0 { 12 } else { (2 + self.tries as usize / 6).min(7) };
         Style {
             constants: self.constants.clone(),
             spread: [2, 4, 9, 9, 30, 200][random.usize(..if grown { 6 } else { 3 })],

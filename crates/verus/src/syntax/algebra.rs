@@ -220,7 +220,15 @@ impl Term {
                 left.plus(right.number().unwrap_or(0) * if *op == Bin::Add { 1 } else { -1 })
             }
             (Op::Binary(Bin::And), [left, right]) => Term::all([left.clone(), right.clone()]),
+            (Op::Binary(Bin::Implies), [left, _]) if left.op == Op::Bool(false) => Term::truth(true),
             (Op::Binary(Bin::Implies), [left, right]) => left.implies(right),
+            (Op::Binary(op @ (Bin::Eq | Bin::Ne)), [left, right]) if left.variant().is_some() && right.variant().is_some() => {
+                let same = match (&left.args[..], &right.args[..]) {
+                    ([a], [b]) if left.variant() == right.variant() => a.bin(Bin::Eq, b),
+                    _ => Term::truth(left.variant() == right.variant()),
+                };
+                if *op == Bin::Eq { same } else { same.negated() }
+            }
             (Op::Binary(Bin::Eq | Bin::Iff), [known, other] | [other, known]) if matches!(known.op, Op::Bool(_)) => {
                 if known.op == Op::Bool(true) {
                     other.clone()
@@ -241,6 +249,9 @@ impl Term {
                 }
                 _ => node,
             },
+            (Op::Match(_) | Op::Is(_) | Op::Arrow(_) | Op::Method(_), [made, ..]) if made.variant().is_some() => {
+                node.of_variant().unwrap_or(node)
+            }
             (Op::Deref, [inner]) if matches!(inner.op, Op::Borrow(_)) => inner.args[0].clone(),
             (Op::View | Op::Index | Op::Method(_), [inner, rest @ ..]) if matches!(inner.op, Op::Borrow(_)) => {
                 node.with([&inner.args[0]].into_iter().chain(rest).cloned())
@@ -250,6 +261,32 @@ impl Term {
             }
             _ => node,
         })
+    }
+
+    /// The variant that it makes, if it is one of those of `Option` and `Result`.
+    fn variant(&self) -> Option<&str> {
+        let (Op::Path(path) | Op::Call(path)) = &self.op else { return None };
+        Some(super::program::last_segment(path)).filter(|name| ["Some", "None", "Ok", "Err"].contains(name))
+    }
+
+    /// The value of a question about a variant that is written out.
+    fn of_variant(&self) -> Option<Term> {
+        let (made, name) = (&self.args[0], self.args[0].variant()?);
+        let question = self.callee().map(str::to_lowercase);
+        match (&self.op, question.as_deref().unwrap_or_default()) {
+            (Op::Is(asked), _) => Some(Term::truth(**asked == *name)),
+            (Op::Arrow(_), _) | (_, "unwrap" | "get_some_0") => Some(made.args.first().cloned().unwrap_or_else(Term::unnamed)),
+            (Op::Match(patterns), _) => {
+                let is_its = |pattern: &super::Pattern| pattern.text.split(|c: char| !c.is_alphanumeric()).any(|word| word == name) || pattern.pat == super::Pat::Any;
+                let (pattern, arm) = patterns.iter().zip(self.args[1..].chunks(2)).find(|arm| is_its(arm.0))?;
+                let values = match (&pattern.pat, made.args.first()) {
+                    (super::Pat::Record(_, fields), Some(inner)) => fields.first()?.1.parts(inner)?,
+                    _ => Vec::new(),
+                };
+                (arm[0].op == Op::Bool(true)).then(|| arm[1].substitute(&values).tidy())
+            }
+            (_, asked) => Some(Term::truth(asked.strip_prefix("is_")? == name.to_lowercase())),
+        }
     }
 
     /// The same value as one expression, with its `let`s put in. `None` if it has effects.
