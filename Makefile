@@ -15,7 +15,7 @@ unless = $(if $(shell for program in $(1); do command -v $$program || true; done
 DEMO_PACKAGES = $(call unless,cc,build-essential) $(call unless,coqidetop.opt coqidetop,coq) \
 	$(foreach program,why3 z3 cvc4 cvc5,$(call unless,$(program),$(program))) $(call unless,pip3,python3-pip)
 TEST_PACKAGES = $(DEMO_PACKAGES) $(call unless,dune,ocaml-dune) $(call unless,eprover,eprover) \
-	$(call unless,git,git) $(call unless,patch,patch) \
+	$(foreach program,git curl unzip,$(call unless,$(program),$(program))) $(call unless,patch,patch) \
 	$(if $(wildcard $(shell coqc -where 2>/dev/null || true)/user-contrib/Hammer/Plugin),,libcoq-hammer)
 
 # $(call install,PACKAGES) does nothing if the list is empty.

@@ -16,7 +16,7 @@ use crate::lexer;
 use crate::mend::Verdict;
 use crate::method::Setup;
 use crate::script::{self, Ending};
-use crate::settle;
+use crate::{settle, warm};
 
 /// What all files of a run share.
 pub struct Run {
@@ -136,6 +136,9 @@ impl<'a> Board<'a> {
         if let Some(changes) = changes {
             let edits = settle::settle(&self, &mut lane.session, changes.into_values().collect());
             (self.job.report)(Event::Finished(self.source.clone(), edits));
+            if self.job.settings.warm {
+                warm::park(&self.file, lane.session);
+            }
         }
     }
 
@@ -150,8 +153,8 @@ impl<'a> Board<'a> {
         !one_name && self.has_work_from(block.proof().end) && later.any(wanted)
     }
 
-    /// Whether the run is a benchmark, whose edits are never made.
-    pub fn is_benchmark(&self) -> bool {
+    /// Whether the run is for single places, as a benchmark's or an editor's is, and so leaves the rest of the file alone.
+    pub fn is_partial(&self) -> bool {
         matches!(self.job.settings.selection, Selection::Places(_))
     }
 
@@ -213,7 +216,7 @@ impl<'a> Board<'a> {
 
     /// Keeps a change for the check of the whole file, and reports what need not wait for that.
     pub fn post(&self, sentence: usize, mut change: Change) {
-        change.unpinned.take_if(|_| self.is_benchmark());
+        change.unpinned.take_if(|_| self.is_partial());
         if !change.risky && change.unpinned.is_none() || self.run.setup.is_none() {
             change.outcomes.drain(..).for_each(|outcome| self.report(outcome));
         }

@@ -12,6 +12,7 @@ use crate::script::{self, Ending, Script};
 use crate::session::Session;
 use crate::study::Study;
 use crate::walk::{self, Fault, Item, Opened, Walk};
+use crate::warm;
 
 /// The state of one lane.
 pub struct Lane<'a> {
@@ -38,7 +39,11 @@ impl<'a> Lane<'a> {
             (env!("CARGO_PKG_VERSION"), &run.install.version, guidance, &file.project),
             (&settings.method, &settings.prefer, settings.redo),
         ));
-        Self { board, session: file.session(), study, context, digested: 0, earlier: Vec::new(), on_hard }
+        let context = settings.llm.as_ref().map_or(context, |client| Key::of(&(context, format!("{client:?}"))));
+        let mut session = if settings.warm { warm::take(file) } else { file.session() };
+        // To interrupt a sentence ends the process, which a warm-up is there to keep.
+        session.interruptible = !matches!(settings.selection, Selection::Nothing);
+        Self { board, session, study, context, digested: 0, earlier: Vec::new(), on_hard }
     }
 
     /// Walks to the end of the file, or of what is selected in it.
@@ -140,13 +145,13 @@ impl<'a> Lane<'a> {
         let (redo, in_scope) = (self.board.job.settings.redo, !self.session.scopes().is_empty());
         self.digest(block.statement + 1);
         let selected = self.selected(name, block.statement);
-        let fault =
-            walk::run_proof(&mut self.session, script, block)?.map(|fault| fault.reworded(&mut self.session, script));
+        let fault = walk::run_proof(&mut self.session, script, block)?;
+        let fault = fault.map(|fault| if selected { fault.reworded(&mut self.session, script) } else { fault });
         if fault.is_some() {
             self.session.run(if block.ending == Ending::Abort { "Abort." } else { "Admitted." })?;
         }
         let (broken, passed) = (fault.is_some(), self.session.mark());
-        let as_written: Vec<String> = self.session.sentences_before(passed).skip(*before).map(str::to_owned).collect();
+        let as_written: Vec<String> = self.session.sentences(*before, passed).map(str::to_owned).collect();
         let mut verdict = None;
         if selected && block.ending != Ending::Abort && (broken || redo || block.ending == Ending::Admitted) {
             if self.board.claim(block.statement) {
@@ -189,7 +194,7 @@ impl<'a> Lane<'a> {
     fn obligations(&mut self, sentence: usize) -> Result<(), Stop> {
         let Board { source, file, .. } = self.board;
         let (span, start) = (file.script.span(sentence), self.session.mark());
-        if self.board.is_benchmark() || !self.board.claim(sentence) {
+        if self.board.is_partial() || !self.board.claim(sentence) {
             return Ok(());
         }
         self.digest(sentence + 1);

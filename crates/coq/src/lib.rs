@@ -8,6 +8,7 @@ mod board;
 mod corpus;
 mod dune;
 mod explore;
+mod foreign;
 mod guide;
 mod ide;
 mod install;
@@ -25,12 +26,13 @@ mod study;
 mod trace;
 mod train;
 mod walk;
+mod warm;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use proofmend_core::{Job, Language, Method, Need, Obligation, Settings, Source, Tool, Training};
-use proofmend_run::Pool;
+use proofmend_run::{Key, Pool};
 
 use board::{Board, Run};
 use guide::Model;
@@ -47,6 +49,14 @@ impl Language for Coq {
 
     fn methods(&self) -> Vec<Method> {
         METHODS.iter().map(|&(name, about, setup)| Method { name, about, rival: setup.is_none() }).collect()
+    }
+
+    fn stays_warm(&self) -> bool {
+        true
+    }
+
+    fn admits(&self, old: &str, new: &str) -> Result<()> {
+        foreign::admits(old, new)
     }
 
     fn tools(&self) -> Vec<Tool> {
@@ -88,11 +98,13 @@ impl Language for Coq {
             ensure!(lexer::names(name).next() == Some(name), "`{name}` is not the name of a lemma");
         }
         let method = METHODS.iter().find(|method| method.0 == settings.method).context("Coq has no such method")?;
-        let run = Run { install: Install::find()?, model: Model::load(settings.model.as_deref())?, setup: method.2 };
+        let start =
+            || Ok(Run { install: Install::find()?, model: Model::load(settings.model.as_deref())?, setup: method.2 });
+        let run =
+            if settings.warm { warm::run(Key::of(&(method.0, &settings.model)), start)? } else { Arc::new(start()?) };
         if run.setup.is_none() {
             run.install.hammer()?;
         }
-        let run = Arc::new(run);
         for (source, run) in sources.into_iter().zip(std::iter::repeat(run)) {
             pool.push(move |pool| Board::start(source, run, job, pool));
         }

@@ -111,6 +111,7 @@ struct Entry {
     state: StateId,
     path: Arc<[String]>,
     proof: Option<String>,
+    refused: Option<(String, Refusal)>,
 }
 
 /// One document.
@@ -132,7 +133,7 @@ pub struct Session {
 impl Session {
     /// An empty document. Coq starts on first use.
     pub fn new(launch: Launch) -> Self {
-        let opening = Entry { text: PLAIN_PRINTING.into(), state: 0, path: Arc::new([]), proof: None };
+        let opening = Entry { text: PLAIN_PRINTING.into(), state: 0, path: Arc::new([]), proof: None, refused: None };
         let (stack, retired) = (vec![opening], Duration::ZERO);
         Self { launch, ide: None, scratch: None, stack, cursor: 0, ahead: false, retired, interruptible: true }
     }
@@ -160,7 +161,17 @@ impl Session {
 
     /// The sentences that lead to a place.
     pub fn sentences_before(&self, mark: Mark) -> impl Iterator<Item = &str> {
-        self.stack[1..=mark].iter().map(|entry| entry.text.as_str())
+        self.sentences(0, mark)
+    }
+
+    /// The sentences that lead from one place to another.
+    pub fn sentences(&self, from: Mark, to: Mark) -> impl Iterator<Item = &str> {
+        self.stack[from + 1..=to].iter().map(|entry| entry.text.as_str())
+    }
+
+    /// The furthest place that it holds.
+    pub fn end(&self) -> Mark {
+        self.stack.len() - 1
     }
 
     /// Whether the process is running, so that no replay is due.
@@ -196,6 +207,19 @@ impl Session {
     /// Runs a sentence that is expected to end.
     pub fn run(&mut self, text: &str) -> Result<(), Failure> {
         self.run_within(text, self.launch.command_timeout)
+    }
+
+    /// Runs a step of the user's proof. One that Coq has refused here before is not sent again, which would drop
+    /// all that follows.
+    pub fn run_written(&mut self, text: &str) -> Result<(), Failure> {
+        if let Some((_, refusal)) = self.stack[self.cursor].refused.as_ref().filter(|refused| refused.0 == text) {
+            return Err(Failure::Refused(refusal.clone()));
+        }
+        self.run(text).inspect_err(|failure| {
+            if let Failure::Refused(refusal) = failure {
+                self.stack[self.cursor].refused = Some((text.into(), refusal.clone()));
+            }
+        })
     }
 
     /// Runs a sentence at the present place and moves past it, unless it fails.
@@ -340,13 +364,13 @@ impl Session {
             // It has nothing to run, and the search sends one for nearly every goal.
             self.ahead = false;
             let Entry { path, proof, .. } = &self.stack[self.cursor];
-            return Ok(Entry { text: text.into(), state, path: path.clone(), proof: proof.clone() });
+            return Ok(Entry { text: text.into(), state, path: path.clone(), proof: proof.clone(), refused: None });
         }
         let Value { path, proof, .. } = self.call(Call::Status, limit)?.0;
         self.ahead = false;
         let last = &self.stack[self.cursor].path;
         let path = if **last == *path { last.clone() } else { path.into() };
-        Ok(Entry { text: text.into(), state, path, proof })
+        Ok(Entry { text: text.into(), state, path, proof, refused: None })
     }
 
     /// Starts Coq if it is not running, and brings it to the present place.

@@ -132,12 +132,12 @@ impl Checker<'_> {
 
 /// Reports the outcomes that were held back, and returns the edits that the file checks with.
 pub fn settle(board: &Board, session: &mut Session, changes: Vec<Change>) -> Vec<Edit> {
-    // A benchmark writes nothing, so it needs the check only for the outcomes that wait for it.
-
-    let mut group: Vec<&Change> = changes.iter().filter(|change| change.risky || !board.is_benchmark()).collect();
+    // A run for single places checks the whole file only for the changes that can affect it.
+    let mut group: Vec<&Change> = changes.iter().filter(|change| change.risky || !board.is_partial()).collect();
     group.sort_by_key(|change| change.risky);
     session.interruptible = false;
     let (mut checker, mut kept, mut refused) = (Checker { board, session, original: None }, Vec::new(), Vec::new());
+    kept.extend(changes.iter().filter(|change| !change.risky && board.is_partial() && !board.job.settings.bench));
     let plainer: Vec<Change> = changes.iter().cloned().map(Change::unpin).collect();
     let plainer: Vec<&Change> = plainer.iter().collect();
     if changes.iter().any(|change| change.unpinned.is_some()) && checker.objection(&plainer) == Ok(None) {

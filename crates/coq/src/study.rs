@@ -46,7 +46,8 @@ pub struct Study<'j> {
     pub model: &'j Model,
     file: &'j File,
     install: &'j Install,
-    job: &'j Job<'j>,
+    /// The run's choices.
+    pub job: &'j Job<'j>,
     unrecorded: Vec<Passed>,
     loaded: Option<Loaded>,
     /// The place at which the file's own lemmas were listed.

@@ -90,7 +90,7 @@ impl<'s> Walk<'s> {
 /// Runs a proof as it is written. On a fault the session stays just before the failing sentence.
 pub fn run_proof(session: &mut Session, script: &Script, block: &Block) -> Result<Option<Fault>, Stop> {
     for sentence in block.proof() {
-        if let Err(failure) = session.run(script.sentence(sentence)).recover()? {
+        if let Err(failure) = session.run_written(script.sentence(sentence)).recover()? {
             return Ok(Some(Fault { sentence, failure }));
         }
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use proofmend_run::{Pool, Store};
+use serde::{Deserialize, Serialize};
 
 use crate::{Companion, Edit, Outcome, Source};
 
@@ -20,7 +21,7 @@ pub struct Obligation {
 }
 
 /// Which obligations to work on.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub enum Selection {
     /// Every one.
     #[default]
@@ -29,6 +30,8 @@ pub enum Selection {
     Names(Vec<String>),
     /// Those that start at these bytes of these files.
     Places(BTreeMap<PathBuf, BTreeSet<usize>>),
+    /// None: the file is only read, to warm its prover up.
+    Nothing,
 }
 
 impl Selection {
@@ -43,6 +46,7 @@ impl Selection {
     pub fn contains(&self, path: &Path, name: &str, offset: usize) -> bool {
         match self {
             Self::All => true,
+            Self::Nothing => false,
             Self::Names(names) => names.iter().any(|wanted| Self::name_matches(wanted, name)),
             Self::Places(places) => places.get(path).is_some_and(|offsets| offsets.contains(&offset)),
         }
@@ -50,7 +54,7 @@ impl Selection {
 }
 
 /// The settings of the searches that go step by step over sets of goals, and of their training.
-#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Shape {
     /// How many candidates are tried on a goal.
     pub width: usize,
@@ -67,7 +71,7 @@ impl Default for Shape {
 }
 
 /// The user's choices for one run.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Settings {
     /// CPU time for one obligation, over all processes.
     pub timeout: Duration,
@@ -104,7 +108,10 @@ pub struct Settings {
     /// The Verus program, unless it is found in the usual places.
     pub verus: Option<PathBuf>,
     /// The language model, if the user named one.
+    #[serde(skip)]
     pub llm: Option<Arc<proofmend_llm::Client>>,
+    /// Whether provers may be kept for a later run of this process.
+    pub warm: bool,
 }
 
 /// What a language tells the run, from any thread.
@@ -238,6 +245,16 @@ pub trait Language: Sync {
     /// Whether it heeds [`Settings::rank`].
     fn ranks(&self) -> bool {
         false
+    }
+
+    /// Whether it heeds [`Settings::warm`].
+    fn stays_warm(&self) -> bool {
+        false
+    }
+
+    /// Succeeds if the text `new` differs from `old` only by proof, and holds nothing that is unsafe to check.
+    fn admits(&self, _old: &str, _new: &str) -> Result<()> {
+        anyhow::bail!("this language's proofs are not part of its text")
     }
 
     /// Tries each external program.

@@ -6,7 +6,7 @@ use std::ops::{AddAssign, Range};
 use serde::{Deserialize, Serialize};
 
 /// The verdict on one obligation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     /// The checker accepted the proof.
@@ -64,7 +64,7 @@ impl fmt::Display for Stop {
 }
 
 /// A message about a place in a source file.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnostic {
     /// The bytes that it is about.
     pub span: Range<usize>,
@@ -108,7 +108,7 @@ pub struct Partial {
 }
 
 /// The report on one obligation.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Outcome {
     /// The obligation's name; empty for an error that belongs to none.
     pub name: String,
@@ -133,6 +133,7 @@ pub struct Outcome {
     /// The furthest that the search got with that goal.
     pub furthest: Option<Partial>,
     /// What each search explored, if [`crate::Settings::draw`] is set.
+    #[serde(skip)]
     pub pictures: Vec<crate::Picture>,
     /// Where the obligation is stuck, or why the old proof failed.
     pub diagnostic: Option<Diagnostic>,

@@ -7,12 +7,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use serde::{Deserialize, Serialize};
 
 /// The largest file that is read.
 pub const MAX_SOURCE_BYTES: u64 = 256 << 20;
 
 /// The text of a file as it was when the run read it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Source {
     /// The path as the user gave it.
     pub path: PathBuf,
@@ -21,7 +22,7 @@ pub struct Source {
 }
 
 /// Replaces a range of bytes.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edit {
     /// The bytes to replace.
     pub range: Range<usize>,
@@ -90,14 +91,14 @@ impl Source {
 }
 
 /// A change to a file that holds the proofs of a source.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Companion {
     /// The file as the run read it. One that does not exist has no text.
     pub old: Source,
     /// Its new text.
     pub text: String,
     /// Files beside it that only the checker reads, each with its new content or to be removed.
-    pub derived: Vec<(&'static str, Option<Vec<u8>>)>,
+    pub derived: Vec<(String, Option<Vec<u8>>)>,
 }
 
 impl Companion {

@@ -51,6 +51,21 @@ pub enum Command {
     /// Stand in for z3: run an SMT-LIB script from a file or standard input
     #[command(disable_help_flag = true, override_help = SMT_HELP)]
     Smt(Smt),
+    /// Offer "finish this proof" to an editor, as a language server on the standard streams
+    Lsp(Serve),
+    /// Offer the search to a coding agent, as an MCP server on the standard streams
+    Mcp(Mcp),
+    /// Print the script that completes proofmend's arguments in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Do one task of a job array; `--slurm` has Slurm call this
+    #[command(hide = true)]
+    Shard {
+        /// The folder with the run's shards
+        folder: PathBuf,
+    },
     /// Say which provers work, and how to get the others
     Doctor,
     /// Install the missing provers
@@ -63,7 +78,7 @@ pub enum Command {
 }
 
 /// The arguments of every command that reads sources.
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub struct Common {
     /// Files, or folders to look through; a file's ending picks its language
     #[arg(required = true, value_name = "PATH")]
@@ -103,11 +118,51 @@ pub struct Search {
     /// For Where4: run no prover whose predicted cost is higher [default: run all]
     #[arg(long, value_name = "COST")]
     pub threshold: Option<Seconds>,
+    #[command(flatten)]
+    pub llm: crate::llm::Flags,
+}
+
+/// The arguments of the commands that work through many obligations.
+#[derive(Debug, Args)]
+pub struct Batch {
     /// Print one JSON object a line for each obligation, and nothing else
     #[arg(long)]
     pub json: bool,
+    /// Also write the results as one page of HTML
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    /// Run the files as a job array of Slurm's; --jobs then gives the cores of each task [default: 1]
+    #[arg(long, conflicts_with = "llm")]
+    pub slurm: bool,
+}
+
+/// The arguments of the servers.
+#[derive(Debug, Args)]
+pub struct Serve {
+    /// How many workers run at once [default: the number of cores]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<Jobs>,
+    /// A folder that `learn` wrote, in place of the built-in models
+    #[arg(long, value_name = "DIR")]
+    pub model: Option<PathBuf>,
+    /// Neither read nor keep the results of other runs
+    #[arg(long)]
+    pub no_cache: bool,
+    /// Some editors pass this to every server
+    #[arg(long, hide = true)]
+    stdio: bool,
     #[command(flatten)]
-    pub llm: crate::llm::Flags,
+    pub search: Search,
+}
+
+/// The arguments of `mcp`.
+#[derive(Debug, Args)]
+pub struct Mcp {
+    /// The folder outside which no file is worked on
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub root: PathBuf,
+    #[command(flatten)]
+    pub serve: Serve,
 }
 
 /// The arguments of `prove`.
@@ -126,18 +181,23 @@ pub struct Prove {
     #[arg(long, value_name = "LEMMA", num_args = 1..)]
     pub prefer: Vec<String>,
     /// Draw each search tree with its values, as an SVG file in this folder
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", conflicts_with = "slurm")]
     pub draw: Option<PathBuf>,
     /// For Why3: print each goal's provers in Where4's order, and run none
-    #[arg(long, conflicts_with_all = ["write", "method", "draw"])]
+    #[arg(long, conflicts_with_all = ["write", "method", "draw", "slurm", "report", "github"])]
     pub rank: bool,
+    /// Also print each result as an annotation for GitHub Actions
+    #[arg(long, conflicts_with = "json")]
+    pub github: bool,
     /// Also say when work starts, and print each proof and the effort behind it
     #[arg(long, short)]
     pub verbose: bool,
     #[command(flatten)]
-    pub search: Search,
+    pub batch: Batch,
     #[command(flatten)]
     pub common: Common,
+    #[command(flatten)]
+    pub search: Search,
 }
 
 /// The arguments of `learn`.
@@ -181,9 +241,11 @@ pub struct Bench {
     #[arg(long, value_name = "FILE.svg")]
     pub plot: Option<PathBuf>,
     #[command(flatten)]
-    pub search: Search,
+    pub batch: Batch,
     #[command(flatten)]
     pub common: Common,
+    #[command(flatten)]
+    pub search: Search,
 }
 
 /// The arguments of `smt`, which follow Z3's grammar.

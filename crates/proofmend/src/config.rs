@@ -155,6 +155,11 @@ impl Config {
         self.jobs.map_or_else(|| thread::available_parallelism().map_or(1, usize::from), |jobs| jobs.0)
     }
 
+    /// The cores of each task on a cluster, whose nodes are not this machine.
+    pub fn task_cores(&self) -> usize {
+        self.jobs.map_or(1, |jobs| jobs.0)
+    }
+
     /// CPU time for one obligation.
     pub fn timeout(&self) -> Duration {
         self.timeout.map_or(Duration::from_secs(10), |limit| limit.0)
@@ -202,6 +207,7 @@ impl Config {
             library: self.library.clone(),
             threshold: self.threshold.map(|cost| cost.0.as_secs_f32()),
             rank: false,
+            warm: false,
             verus: self.verus.clone(),
             llm: self.llm.clone(),
         })

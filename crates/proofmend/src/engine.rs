@@ -7,6 +7,7 @@ use anyhow::Result;
 use proofmend_core::{Event, Job, Language, Settings, Source};
 use proofmend_run::{Pool, Store, interrupt};
 
+use crate::config::Config;
 use crate::console::Console;
 
 /// The files of one language, and how to work on them.
@@ -34,6 +35,21 @@ pub fn prove(
     failures.retain(|_| !interrupt::requested());
     pool.run();
     failures
+}
+
+/// As [`prove`], on this machine or with `slurm` on a cluster.
+pub fn dispatch(
+    batches: Vec<Batch>,
+    config: &Config,
+    slurm: bool,
+    store: &Store,
+    report: &(dyn Fn(Event) + Sync),
+) -> Vec<(Vec<PathBuf>, anyhow::Error)> {
+    if slurm {
+        crate::slurm::prove(batches, config.task_cores(), report)
+    } else {
+        prove(batches, config.jobs(), store, report)
+    }
 }
 
 /// The user's store, or with `no_cache` one for this run only.

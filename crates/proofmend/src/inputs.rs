@@ -68,7 +68,8 @@ fn skipped(entry: &DirEntry) -> bool {
     is_cargos || name.as_encoded_bytes().starts_with(b".") || name == "_build" || name == "_opam" || is_session
 }
 
-fn language_of(path: &Path, languages: &[&dyn Language]) -> Option<usize> {
+/// The number of the language that takes a file's ending.
+pub fn language_of(path: &Path, languages: &[&dyn Language]) -> Option<usize> {
     let ending = path.extension()?.to_str()?;
     languages.iter().position(|language| language.extensions().contains(&ending))
 }
@@ -79,7 +80,7 @@ fn endings(languages: &[&dyn Language]) -> String {
 }
 
 /// Opening a named pipe would block for good.
-fn read(path: &Path) -> Result<Source> {
+pub fn read(path: &Path) -> Result<Source> {
     ensure!(fs::metadata(path)?.is_file(), "not a regular file");
     Source::read(path)
 }

@@ -13,6 +13,8 @@ mod learn;
 mod llm;
 mod prove;
 mod report;
+mod serve;
+mod slurm;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -20,7 +22,7 @@ mod why3;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use proofmend_core::Language;
 use proofmend_run::interrupt;
 
@@ -51,7 +53,7 @@ fn main() -> ExitCode {
     let cli = Cli::parse_from(arguments);
     let console = Console::standard();
     // These have nothing to wind down, and Ctrl-C should stop `setup` together with the package manager.
-    if !matches!(cli.command, Command::Setup(_) | Command::Smt(_))
+    if !matches!(cli.command, Command::Setup(_) | Command::Smt(_) | Command::Lsp(_) | Command::Mcp(_))
         && let Err(error) = interrupt::install()
     {
         console.note(format!("Ctrl-C will end the run without a report: {error}"));
@@ -69,6 +71,15 @@ fn run(command: Command, languages: &[&dyn Language], console: &Console) -> Exit
         }
         Command::Register(args) => why3::register(&args, console),
         Command::Why3Prover(args) => why3::answer(&args, console),
+        Command::Lsp(args) => serve::lsp::run(&args, languages, console),
+        Command::Mcp(args) => serve::mcp::run(&args, languages, console),
+        Command::Shard { folder } => slurm::work(&folder, languages),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "proofmend", &mut script);
+            console.print(&String::from_utf8_lossy(&script));
+            Ok(Exit::Done)
+        }
         Command::Doctor => Ok(tools::doctor(languages, Installer::find(), console)),
         Command::Setup(args) => tools::setup(&args, languages, Installer::find(), console),
     };

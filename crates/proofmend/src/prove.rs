@@ -6,14 +6,15 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use proofmend_core::{Edit, Event, Language, Outcome, Selection, Source, Status, replace_file};
+use proofmend_core::{Diagnostic, Edit, Event, Language, Outcome, Selection, Source, Status, replace_file};
 use proofmend_run::interrupt;
 
 use crate::config::Config;
-use crate::console::{Console, count, one_line};
+use crate::console::{Console, Look, count, one_line};
 use crate::engine::{self, Batch};
 use crate::inputs::Inputs;
-use crate::report::{diff, human, json, tree};
+use crate::report::html::Page;
+use crate::report::{diff, github, human, json, tree};
 use crate::{Exit, cli};
 
 /// Works on the open obligations and reports each as it ends.
@@ -39,14 +40,15 @@ pub fn run(args: cli::Prove, languages: &[&dyn Language], console: &Console) -> 
     if let Some(folder) = &args.draw {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     }
+    let page = args.batch.report.as_deref().map(Page::new).transpose()?;
     let store = engine::store(args.common.no_cache, console)?;
 
     let bar = console.progress("files", Some(files));
-    let reporter = Reporter { args: &args, console, bar, tally: Mutex::default() };
+    let reporter = Reporter { args: &args, console, bar, page, tally: Mutex::default() };
     for (path, error) in &inputs.failures {
         reporter.file_error(path, error);
     }
-    for (paths, error) in engine::prove(batches, config.jobs(), &store, &|event| reporter.event(event)) {
+    for (paths, error) in engine::dispatch(batches, &config, args.batch.slurm, &store, &|event| reporter.event(event)) {
         console.error(format!("{error:#}"));
         paths.iter().for_each(|path| reporter.count_error(path, &error));
     }
@@ -65,8 +67,11 @@ pub fn run(args: cli::Prove, languages: &[&dyn Language], console: &Console) -> 
             tally.errors += 1;
         }
     }
-    if !args.search.json && !args.rank {
+    if !args.batch.json && !args.rank {
         console.print(&tally.summary(files, args.write));
+    }
+    if let Some((page, path)) = reporter.page.zip(args.batch.report) {
+        page.write(&path, "proofmend prove", &tally.summary(files, args.write), None, config.timeout().as_secs_f64())?;
     }
     Ok(tally.exit())
 }
@@ -149,6 +154,7 @@ struct Reporter<'a> {
     args: &'a cli::Prove,
     console: &'a Console,
     bar: ProgressBar,
+    page: Option<Page>,
     tally: Mutex<Tally>,
 }
 
@@ -172,7 +178,7 @@ impl Reporter<'_> {
                 self.deliver(&companion.old, &[companion.edit()], || companion.write(&source));
             }
             Event::Ranking(source, obligation, ranking) => {
-                let render = if self.args.search.json { json::ranking } else { human::ranking };
+                let render = if self.args.batch.json { json::ranking } else { human::ranking };
                 self.console.print(&render(&source, &obligation, &ranking));
                 self.tally.lock().unwrap().names.insert(obligation.name);
             }
@@ -183,8 +189,9 @@ impl Reporter<'_> {
 
     fn outcome(&self, source: &Source, outcome: &Outcome) {
         self.tally.lock().unwrap().add(outcome);
+        self.page.iter().for_each(|page| page.add("Obligations", source, outcome));
         let (console, error) = (self.console, outcome.status == Status::Error);
-        if self.args.search.json {
+        if self.args.batch.json {
             console.print(&json::Record::new(source, outcome).to_line());
         } else {
             let mut text = human::headline(source, outcome, console.out_look);
@@ -192,6 +199,7 @@ impl Reporter<'_> {
                 text.extend(self.args.verbose.then(|| human::details(outcome)));
                 text += &human::snippet(source, outcome, console.out_look);
             }
+            text.extend(self.args.github.then(|| github::annotation(source, outcome)));
             console.print(&text);
         }
         if error {
@@ -221,12 +229,13 @@ impl Reporter<'_> {
     /// Writes the edits or shows them. Edits that cannot be written are shown, so that nothing is lost.
     fn deliver(&self, source: &Source, edits: &[Edit], save: impl FnOnce() -> Result<()>) {
         let (console, write) = (self.console, self.args.write);
+        self.page.iter().for_each(|page| page.add_diff(diff::unified(source, edits, Look::default())));
         let refusal = if write { save().err() } else { None };
         match &refusal {
             Some(error) => self.file_error(&source.path, error),
             None => self.tally.lock().unwrap().changed += 1,
         }
-        if !self.args.search.json && (!write || refusal.is_some()) {
+        if !self.args.batch.json && (!write || refusal.is_some()) {
             console.print(&diff::unified(source, edits, console.out_look));
         } else if refusal.is_some() {
             console.eprint(&diff::unified(source, edits, console.err_look));
@@ -240,7 +249,13 @@ impl Reporter<'_> {
 
     fn count_error(&self, path: &Path, error: &anyhow::Error) {
         self.tally.lock().unwrap().errors += 1;
-        if self.args.search.json {
+        let source = Source { path: path.to_owned(), text: String::new() };
+        let outcome = Outcome::error("", Diagnostic { span: 0..0, message: format!("{error:#}") });
+        self.page.iter().for_each(|page| page.add("Obligations", &source, &outcome));
+        if self.args.github {
+            self.console.print(&github::annotation(&source, &outcome));
+        }
+        if self.args.batch.json {
             self.console.print(&json::file_error(path, &format!("{error:#}")));
         }
     }

@@ -34,6 +34,11 @@ pub fn request() {
     REQUESTED.store(true, Ordering::Relaxed);
 }
 
+/// Lets work go on after [`request`], for a server whose last search was cancelled.
+pub fn reset() {
+    REQUESTED.store(false, Ordering::Relaxed);
+}
+
 pub(crate) fn waker() -> Option<RawFd> {
     WAKER.get().map(AsRawFd::as_raw_fd)
 }

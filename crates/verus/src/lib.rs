@@ -54,11 +54,6 @@ fn deeply<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     })
 }
 
-/// Succeeds if `new` differs from `old` only by proof. Otherwise it says what else changed.
-pub fn only_proof_differs(old: &str, new: &str) -> Result<(), String> {
-    deeply(|| guard::admits(old, new))
-}
-
 impl Language for Verus {
     fn extensions(&self) -> &'static [&'static str] {
         &["rs"]
@@ -72,6 +67,10 @@ impl Language for Verus {
                 .next()
                 .is_some_and(|name| line.contains('!') && name.trim_end().rsplit("::").next() == Some("verus"))
         })
+    }
+
+    fn admits(&self, old: &str, new: &str) -> Result<()> {
+        deeply(|| guard::admits(old, new)).map_err(anyhow::Error::msg)
     }
 
     fn methods(&self) -> Vec<Method> {

@@ -1,6 +1,7 @@
 //! The search for one goal's proof, run against Coq.
 
 mod batch;
+mod consult;
 mod domain;
 mod drill;
 mod pace;

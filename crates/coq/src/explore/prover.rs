@@ -8,7 +8,7 @@ use proofmend_search::{End, Graph, Search, Strategy, Sweep};
 use super::domain::{Action, Experience, Explorer, Guide, Place};
 use super::shrink::Shrinker;
 use super::tree::{STEP_LIMIT, Tree};
-use super::{batch, partial};
+use super::{batch, consult, partial};
 use crate::guide::{self, Arrival, Brief, Goal};
 use crate::lexer;
 use crate::session::{Mark, Session};
@@ -153,7 +153,7 @@ impl<'a, 'j> Prover<'a, 'j> {
             Ok(tree) => tree,
             Err(stop @ (Stop::Timeout | Stop::Exhausted | Stop::Steps(_) | Stop::Skipped(_))) => {
                 session.seek(start);
-                return Ok(Err(stop));
+                return Ok(self.consult(session, goal, accept)?.ok_or(stop));
             }
             Err(stop) => return Err(stop),
         };
@@ -164,6 +164,22 @@ impl<'a, 'j> Prover<'a, 'j> {
             self.imports.extend(required);
         }
         Ok(Ok(tree))
+    }
+
+    /// The proof that the language model has, if one is named.
+    fn consult(&mut self, session: &mut Session, goal: usize, accept: Accept) -> Result<Option<Tree>, Stop> {
+        let (job, mut history) = (self.study.job, String::new());
+        let Some(client) = &job.settings.llm else { return Ok(None) };
+        for _ in 0..consult::ROUNDS {
+            match consult::consult(client, session, goal, &mut history)? {
+                Ok(Some(tree)) if self.proves(session, goal, &tree, accept)? => return Ok(Some(tree)),
+                Ok(_) => {}
+                Err(_) if proofmend_run::interrupt::requested() => return Err(Stop::Interrupted),
+                // The store keeps no such failure, so a later run asks again.
+                Err(error) => return Err(Stop::Failed(format!("{error:#}"))),
+            }
+        }
+        Ok(None)
     }
 
     fn stages(

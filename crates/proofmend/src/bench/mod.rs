@@ -19,6 +19,7 @@ use crate::config::{self, Config};
 use crate::console::{Console, count, one_line};
 use crate::engine::{self, Batch};
 use crate::inputs::Inputs;
+use crate::report::html::Page;
 use crate::report::{human, json::Record};
 use crate::{Exit, cli};
 
@@ -49,6 +50,7 @@ pub fn run(args: cli::Bench, languages: &[&dyn Language], console: &Console) -> 
         let is_svg = plot.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("svg"));
         ensure!(in_folder && is_svg, "--plot takes a .svg file in a folder that exists, not {}", plot.display());
     }
+    let page = args.batch.report.as_deref().map(Page::new).transpose()?;
     let inputs = Inputs::read(&args.common.paths, languages)?;
     for (path, error) in &inputs.failures {
         console.note(format!("{} is left out: {error:#}", path.display()));
@@ -69,7 +71,14 @@ pub fn run(args: cli::Bench, languages: &[&dyn Language], console: &Console) -> 
     }
 
     let store = engine::store(args.common.no_cache, console)?;
-    let arena = Arena { cases: &cases, config: &config, store: &store, console, json: args.search.json };
+    let arena = Arena {
+        cases: &cases,
+        config: &config,
+        store: &store,
+        console,
+        json: args.batch.json,
+        slurm: args.batch.slurm,
+    };
     let (mut scores, mut exit) = (Vec::new(), Exit::Done);
     for (name, batches) in runs.into_iter().take_while(|_| !interrupt::requested()) {
         match arena.measure(name, batches) {
@@ -91,8 +100,14 @@ pub fn run(args: cli::Bench, languages: &[&dyn Language], console: &Console) -> 
     let cut = if interrupt::requested() { "; interrupted, so the counts are incomplete" } else { "" };
     let title = format!("{}{drawn}, {timeout} CPU s each{cut}", count(cases.len(), "obligation"));
     let series: Vec<_> = scores.iter().map(Score::series).collect();
-    if !args.search.json {
+    if !args.batch.json {
         console.print(&format!("{title}\n\n{}\n{}", table::render(&scores, timeout), plot::text(&series, timeout)));
+    }
+    if let Some((page, path)) = page.zip(args.batch.report) {
+        for score in scores.iter().filter(|score| !score.published) {
+            cases.iter().zip(&score.outcomes).for_each(|(case, outcome)| page.add(&score.name, case.source, outcome));
+        }
+        page.write(&path, &title, &table::render(&scores, timeout), Some(&series), timeout)?;
     }
     if let Some(path) = &args.plot {
         replace_file(path, plot::svg(&series, timeout, &title)?.as_bytes())?;
@@ -169,6 +184,7 @@ struct Arena<'a> {
     store: &'a Store,
     console: &'a Console,
     json: bool,
+    slurm: bool,
 }
 
 impl Arena<'_> {
@@ -201,7 +217,7 @@ impl Arena<'_> {
             | Event::Curve(..)
             | Event::Comparison(_) => {}
         };
-        if let Some((_, error)) = engine::prove(batches, self.config.jobs(), self.store, &report).pop() {
+        if let Some((_, error)) = engine::dispatch(batches, self.config, self.slurm, self.store, &report).pop() {
             return Err(error);
         }
         let stop = if interrupt::requested() { Stop::Interrupted } else { Stop::Skipped("it was not reached".into()) };

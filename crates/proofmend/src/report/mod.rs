@@ -2,6 +2,8 @@
 
 pub mod curves;
 pub mod diff;
+pub mod github;
+pub mod html;
 pub mod human;
 pub mod json;
 pub mod tree;
@@ -9,7 +11,7 @@ pub mod tree;
 use proofmend_core::Source;
 
 /// The nearest character boundary at or before `offset`: a prover's positions are not trusted.
-fn boundary(source: &Source, offset: usize) -> usize {
+pub fn boundary(source: &Source, offset: usize) -> usize {
     (0..=offset.min(source.text.len())).rfind(|&at| source.text.is_char_boundary(at)).unwrap_or(0)
 }
 

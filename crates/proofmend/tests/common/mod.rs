@@ -3,6 +3,8 @@
 // Each test program uses its own part of this.
 #![allow(dead_code)]
 
+pub mod server;
+
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};

@@ -3,6 +3,9 @@
 mod query;
 mod reply;
 
+#[cfg(test)]
+pub use query::restricted;
+
 use anyhow::Result;
 use proofmend_llm::{Client, code};
 

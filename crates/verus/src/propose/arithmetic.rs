@@ -78,8 +78,12 @@ impl Steps<'_> {
                 self.program.unfold(node).filter(|body| is_plain && is_hard(body))
             });
             // Out of its range a cast has no known value, and whether it is in range is a check of its own.
-            let is_cast_sum = |node: &Term| matches!(node.op, Op::Cast(_)) && node.args[0].binary().is_some_and(|parts| parts.0.is_arithmetic());
-            let is_plain_cast = |node: &Term| is_cast_sum(node) && self.program.ty(node).width().is_some() && !goal.nodes().any(is_bitwise);
+            let is_cast_sum = |node: &Term| {
+                matches!(node.op, Op::Cast(_)) && node.args[0].binary().is_some_and(|parts| parts.0.is_arithmetic())
+            };
+            let is_plain_cast = |node: &Term| {
+                is_cast_sum(node) && self.program.ty(node).width().is_some() && !goal.nodes().any(is_bitwise)
+            };
             let opened = opened.rebuild(&mut |node| if is_plain_cast(&node) { node.args[0].clone() } else { node });
             let defined = opened.substitute(&flow.definitions);
             let goal = if is_hard(&defined) && !is_hard(&opened) { defined } else { opened };

@@ -57,7 +57,9 @@ impl Survey<'_> {
 
 impl Sweep<'_, '_> {
     fn stretches(&mut self, list: &Term) -> Vec<Stretch> {
-        let marks = distinct([Term::int(0), list.length()].into_iter().chain(self.marks.clone()));
+        let marks = distinct(
+            [Term::int(0), list.length()].into_iter().chain(self.marks.iter().take(13).cloned()).chain([Term::int(1)]),
+        );
         let mut columns: Vec<(Term, Vec<Option<i128>>)> = Vec::new();
         for mark in marks.into_iter().take(16) {
             let column = self.survey.column(&mark);
@@ -102,7 +104,8 @@ impl Sweep<'_, '_> {
         for (predicate, tier) in predicates.iter().filter(|predicate| fits(&predicate.0, &scope)).take(90) {
             self.cover(list, predicate, &stretches, *tier);
         }
-        if self.survey.is_moving(list) && self.survey.program.ty(list).arg(0).is_integer()
+        if self.survey.is_moving(list)
+            && self.survey.program.ty(list).arg(0).is_integer()
             && self.survey.subject.goals.iter().any(|goal| matches!(&goal.op, Op::Bind(_, vars) if vars.len() > 1))
         {
             self.order(list);
@@ -326,9 +329,7 @@ impl Sweep<'_, '_> {
                 let is_new = masks.is_empty()
                     || rows().filter(|&row| stretch.masks[row] & !own[row] != 0).count() > 2 * usize::from(!is_main);
                 let holds = is_new && offered < 3 && rows().all(|row| stretch.masks[row] & !masks[row] == 0);
-                if holds
-                    && survey.offer(&case.implies(&claim(Binder::Forall, stretch)), tier)
-                {
+                if holds && survey.offer(&case.implies(&claim(Binder::Forall, stretch)), tier) {
                     rows().for_each(|row| own[row] |= stretch.masks[row]);
                     offered += 1;
                 }
@@ -336,7 +337,9 @@ impl Sweep<'_, '_> {
             // Only a flag or an equation is worth a witness.
             let is_wanted = offered == 0
                 && if is_main {
-                    predicate.op == Op::Binary(Bin::Eq) && predicate.args[1].var().is_some() && survey.is_moving(&predicate.args[1])
+                    predicate.op == Op::Binary(Bin::Eq)
+                        && predicate.args[1].var().is_some()
+                        && survey.is_moving(&predicate.args[1])
                 } else {
                     case.binary().is_none()
                 };

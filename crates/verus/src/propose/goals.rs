@@ -86,10 +86,9 @@ fn each_place(term: &Term, change: &dyn Fn(&Term, &Term) -> Vec<Term>) -> Vec<Te
 
 impl Survey<'_> {
     pub fn generalise(&mut self) {
-        let outer = self
-            .earlier
-            .iter()
-            .filter(|known| known.0 == self.number || (Some(known.0) == self.cycle.parent && known.1.is_quantified()));
+        let outer = self.earlier.iter().filter(|known| {
+            known.0 == self.number || (Some(known.0) == self.cycle.parent && matches!(known.1.op, Op::Bind(..)))
+        });
         let mut goals: Vec<(Term, Tier)> = self.subject.goals.iter().map(|goal| (goal.clone(), Tier::Likely)).collect();
         goals.extend(outer.map(|known| (known.1.clone(), Tier::Spare)));
         let mut given = Vec::new();
@@ -263,7 +262,9 @@ impl Survey<'_> {
                 let (range, said) = claim.range_and_claim();
                 let range = Term::all(range.into_iter().chain([var.term().bin(Bin::Ne, cursor)]));
                 let outer = self.cycle.parent.map(|parent| &self.subject.function.loops[parent]);
-                let outer = outer.into_iter().flat_map(|outer| outer.counter.iter().chain(outer.changed.iter().map(|pair| &pair.0)));
+                let outer = outer
+                    .into_iter()
+                    .flat_map(|outer| outer.counter.iter().chain(outer.changed.iter().map(|pair| &pair.0)));
                 let outer = outer.filter(|var| var.ty().is_integer()).map(Var::term).find(|var| claim.has(var));
                 let holed = Term::quantify(*binder, vars, &range, &said);
                 let wider = outer.iter().flat_map(|outer| [holed.replace(outer, &outer.plus(1)).tidy()]);

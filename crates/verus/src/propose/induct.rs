@@ -155,11 +155,18 @@ impl Steps<'_> {
             })));
             self.add(0, format!("if {test} {{\n    {call};\n}}"), &[], Tier::Likely);
             let claim = Term::all(function.ensures.clone());
-            let calls = distinct(claim.nodes().filter(|node| program.unfold(node).is_some_and(|body| body.nodes().any(is_nonlinear))).cloned());
+            let calls = distinct(
+                claim
+                    .nodes()
+                    .filter(|node| program.unfold(node).is_some_and(|body| body.nodes().any(is_nonlinear)))
+                    .cloned(),
+            );
             if !calls.is_empty() && !claim.is_quantified() {
                 let steps = calls.iter().filter_map(|call| Some(call.bin(Bin::Eq, &program.unfold(call)?)));
-                let facts = steps.chain([claim.substitute(&values), condition.clone()]).chain(function.requires.clone());
-                let facts: Vec<Term> = facts.filter(|fact| !fact.is_quantified()).map(|fact| program.well_typed(&fact)).collect();
+                let facts =
+                    steps.chain([claim.substitute(&values), condition.clone()]).chain(function.requires.clone());
+                let facts: Vec<Term> =
+                    facts.filter(|fact| !fact.is_quantified()).map(|fact| program.well_typed(&fact)).collect();
                 let step = by(&claim, "nonlinear_arith", &facts).replace('\n', "\n    ");
                 self.add(0, format!("if {test} {{\n    {call};\n    {step}\n}}"), &[], Tier::Spare);
             }

@@ -164,7 +164,8 @@ impl Steps<'_> {
                     || wanted.is("_")
                     || own.is("_");
                 let (element, own_element) = (wanted.arg(0), own.arg(0));
-                let is_alike = own.peeled().name == wanted.peeled().name && (!element.is_integer() || element == own_element);
+                let is_alike =
+                    own.peeled().name == wanted.peeled().name && (!element.is_integer() || element == own_element);
                 is_open && is_bound || is_alike || own.is_integer() && wanted.is_integer()
             };
             let bound = binding.iter().find(|known| known.0 == *param).map(|known| vec![known.1.clone()]);
@@ -215,8 +216,20 @@ impl Steps<'_> {
         let (mut calls, own) = (Vec::new(), self.function);
         for (site, terms) in if lemmas.is_empty() { Vec::new() } else { self.occasions() } {
             for (lemma, module) in lemmas {
-                let names = distinct(lemma.ensures.iter().flat_map(Term::nodes).filter(|node| node.callee().is_some() && is_telling(node)).map(|node| Term::new(Op::Path(node.callee().unwrap_or_default().into()), [])));
-                let foreign = names.iter().filter(|name| terms.iter().all(|term| name.op != Op::Path(term.callee().unwrap_or_default().into()))).count();
+                let names = distinct(
+                    lemma
+                        .ensures
+                        .iter()
+                        .flat_map(Term::nodes)
+                        .filter(|node| node.callee().is_some() && is_telling(node))
+                        .map(|node| Term::new(Op::Path(node.callee().unwrap_or_default().into()), [])),
+                );
+                let foreign = names
+                    .iter()
+                    .filter(|name| {
+                        terms.iter().all(|term| name.op != Op::Path(term.callee().unwrap_or_default().into()))
+                    })
+                    .count();
                 if !lemma.local && foreign > usize::from(names.len() > 2) {
                     continue;
                 }

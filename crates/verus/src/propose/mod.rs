@@ -1,10 +1,14 @@
 //! Candidates for a proof, made from the program and its runs.
 //!
 //! A `survey` of each loop collects what is true on the states that runs reach: facts that hold on the way there
-//! (`flow`), generalised `goals`, relations between numbers (`scalars`) and between `elements`, and `measures`.
+//! (`flow`, `carry`), generalised `goals`, relations between numbers (`scalars`, `bounds`) and
+//! between `elements`, and `measures`.
 //! `steps`, `arithmetic` and `lemmas` add the ghost statements that Verus needs to see why.
 
 mod arithmetic;
+mod blockers;
+mod bounds;
+mod carry;
 mod elements;
 mod fit;
 mod flow;
@@ -14,6 +18,7 @@ mod lemmas;
 mod measures;
 mod round;
 mod scalars;
+mod slice;
 mod steps;
 mod survey;
 mod triggers;
@@ -37,13 +42,14 @@ pub struct Subject<'p> {
     pub barred: Vec<&'p Function>,
     flow: Flow,
     goals: Vec<Term>,
+    live: Vec<Var>,
 }
 
 impl<'p> Subject<'p> {
     pub fn new(program: &'p Program, function: &'p Function) -> Self {
         let (trials, flow) = (Trials::new(program, function), Flow::new(program, function));
         let goals = goals::collect(program, function, &flow);
-        Self { program, function, trials, barred: Vec::new(), flow, goals }
+        Self { program, function, trials, barred: Vec::new(), flow, goals, live: slice::live(program, function) }
     }
 
     /// The first pool of candidates, after the user's own clauses.
@@ -115,8 +121,18 @@ impl<'p> Subject<'p> {
         })
     }
 
+    /// Whether a variable matters to the contract, or has a check of its own.
+    fn matters(&self, var: &Var) -> bool {
+        self.live.contains(var) || self.flow.checks.iter().any(|check| check.1.mentions(std::slice::from_ref(var)))
+    }
+
     /// The declarations without which `term` does not compile at a site.
     fn supports(&self, term: &Term, site: usize) -> Vec<Support> {
+        self.supports_at(term, site, self.function.sites.get(site).map_or(0, |site| site.before))
+    }
+
+    /// The same for a term at a byte after the site.
+    fn supports_at(&self, term: &Term, site: usize, offset: usize) -> Vec<Support> {
         let (program, function, mut needs) = (self.program, self.function, Vec::new());
         let copy = |site, pair: &(Var, Var)| {
             Support::Ghost(site, format!("let ghost {} = {};", pair.1.name(), program.content(&pair.0)))
@@ -146,10 +162,10 @@ impl<'p> Subject<'p> {
             };
             let (content, visible) =
                 (program.content(&var), function.sites.get(site).is_some_and(|site| site.scope.contains(&var)));
-            let is_tested =
-                function.loops.iter().enumerate().any(|(number, _)| {
-                    function.loop_node(number).args[0].args.iter().any(|side| side.var() == Some(&var))
-                });
+            let is_tested = function.loops.iter().enumerate().any(|(number, cycle)| {
+                cycle.start < offset
+                    && function.loop_node(number).args[0].args.iter().any(|side| side.var() == Some(&var))
+            });
             if visible
                 && !is_tested
                 && term.nodes().any(is_needy)
@@ -164,12 +180,13 @@ impl<'p> Subject<'p> {
 
     /// The declarations that a clause needs.
     pub fn needs(&self, place: Place, term: &Term) -> Vec<Support> {
-        self.supports(term, if let Place::Clause(number, _) = place { self.function.loops[number].site } else { 0 })
+        let Place::Clause(number, _) = place else { return self.supports(term, 0) };
+        self.supports_at(term, self.function.loops[number].site, self.function.loops[number].header_end)
     }
 
     fn clause(&self, number: usize, keyword: Keyword, term: &Term, tier: Tier) -> Annotation {
         let term = self.program.well_typed(term);
-        let needs = self.supports(&term, self.function.loops[number].site);
+        let needs = self.needs(Place::Clause(number, keyword), &term);
         Annotation {
             needs,
             term: Some(term.clone()),

@@ -1,6 +1,8 @@
 //! One round of a loop, in terms of the values at its head.
 
+use super::Subject;
 use super::flow::{check, diverges, specify};
+use crate::run::Machine;
 use crate::syntax::{Bin, Function, Op, Program, Term, Var};
 
 /// The largest term that is kept for a variable's value.
@@ -31,11 +33,14 @@ pub struct Round {
     /// The elements that it reads.
     pub reads: Vec<Term>,
     path: Vec<Term>,
+    definitions: Vec<(Var, Term)>,
 }
 
 impl Round {
-    pub fn new(program: &Program, function: &Function, number: usize) -> Self {
-        let (mut round, node, cycle) = (Self::default(), function.loop_node(number), &function.loops[number]);
+    pub fn new(subject: &Subject, number: usize) -> Self {
+        let (program, function) = (subject.program, subject.function);
+        let (node, cycle) = (function.loop_node(number), &function.loops[number]);
+        let mut round = Self { definitions: subject.flow.definitions.clone(), ..Self::default() };
         let over = &node.args[0];
         let list =
             specify(program, if over.is_method("iter") || over.is_method("into_iter") { &over.args[0] } else { over });
@@ -85,6 +90,10 @@ impl Round {
 
     fn branches(&mut self, program: &Program, function: &Function, code: &Term, exec: bool) {
         let (condition, before, depth) = (self.value(program, &code.args[0]), self.values.clone(), self.path.len());
+        // A condition on constants is no branch at all.
+        if let Some(truth) = Machine::new(program, function).holds(&condition.substitute(&self.definitions)) {
+            return self.run(program, function, &code.args[if truth { 1 } else { 2 }], exec);
+        }
         self.tests.push(condition.clone());
         let [yes, no] =
             [(condition.clone(), &code.args[1]), (condition.negated(), &code.args[2])].map(|(taken, branch)| {

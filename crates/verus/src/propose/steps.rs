@@ -62,7 +62,7 @@ impl<'s> Steps<'s> {
             program,
             function,
             invariants: Invariant::among(pool),
-            rounds: (0..function.loops.len()).map(|number| Round::new(program, function, number)).collect(),
+            rounds: (0..function.loops.len()).map(|number| Round::new(subject, number)).collect(),
             machine: Machine::new(program, function),
             found: Vec::new(),
             room: 0,

@@ -42,8 +42,7 @@ pub struct Survey<'s> {
 impl<'s> Survey<'s> {
     pub fn new(subject: &'s Subject<'s>, number: usize, pool: &[Annotation]) -> Self {
         let (program, function) = (subject.program, subject.function);
-        let (cycle, node, round) =
-            (&function.loops[number], function.loop_node(number), Round::new(program, function, number));
+        let (cycle, node, round) = (&function.loops[number], function.loop_node(number), Round::new(subject, number));
         let changed: Vec<Var> = cycle.counter.iter().chain(cycle.changed.iter().map(|pair| &pair.0)).cloned().collect();
         let earlier = pool.iter().filter_map(|annotation| match (annotation.place, &annotation.term) {
             (Place::Clause(own, keyword), Some(term)) if keyword != Keyword::Decreases && own <= number => {
@@ -59,7 +58,13 @@ impl<'s> Survey<'s> {
             machine: Machine::new(program, function),
             states: subject.trials.at(Point::Head(number)),
             scope: subject.nameable(&cycle.scope, Some(number)),
-            used: cycle.counter.iter().cloned().chain(node.free()).filter(|var| cycle.scope.contains(var)).collect(),
+            used: cycle
+                .counter
+                .iter()
+                .cloned()
+                .chain(node.free())
+                .filter(|var| cycle.scope.contains(var) && subject.matters(var))
+                .collect(),
             changed,
             round,
             cursors: Vec::new(),
@@ -68,7 +73,7 @@ impl<'s> Survey<'s> {
             probes: Vec::new(),
             found: Vec::new(),
             tried: FxHashSet::default(),
- universals: Vec::new(),
+            universals: Vec::new(),
         };
         let own = survey.earlier.iter().filter(|known| known.0 == number);
         survey.tried = own.map(|known| (known.1.outline(), true)).collect();
@@ -90,7 +95,10 @@ impl<'s> Survey<'s> {
     /// Whether the loop changes the length of a list.
     fn is_grown(&self, list: &Term) -> bool {
         let mut nodes = self.subject.function.loop_node(self.number).nodes();
-        nodes.any(|node| ["push", "pop", "remove", "insert"].iter().any(|name| node.is_method(name)) && node.args[0].outline() == list.outline())
+        nodes.any(|node| {
+            ["push", "pop", "remove", "insert"].iter().any(|name| node.is_method(name))
+                && node.args[0].outline() == list.outline()
+        })
     }
 
     /// The expressions that index something in the function.
@@ -111,13 +119,20 @@ impl<'s> Survey<'s> {
 
     fn find_cases(&mut self) {
         let mut cases = Vec::new();
-        for var in self.changed.clone() {
+        for var in self.changed.clone().into_iter().filter(|var| self.subject.live.contains(var)) {
             let (term, ty) = (var.term(), var.ty());
             let case = match self.start(&term) {
                 _ if ty.is("bool") => term,
                 _ if ty.is("Option") => Term::new(Op::Is("Some".into()), [term]),
                 // A sum that is still at its start is no case of its own, as a mark that was never set is.
-                Some(_) if self.cursors.first() != Some(&term) && self.round.stepped(&term).nodes().any(|node| node.binary().is_some_and(|parts| parts.0.is_arithmetic() && *parts.1 == term)) => continue,
+                Some(_)
+                    if self.cursors.first() != Some(&term)
+                        && self.round.stepped(&term).nodes().any(|node| {
+                            node.binary().is_some_and(|parts| parts.0.is_arithmetic() && *parts.1 == term)
+                        }) =>
+                {
+                    continue;
+                }
                 Some(start) if ty.is_integer() && !start.mentions(&self.firsts()) => term.bin(Bin::Ne, &start),
                 _ => continue,
             };
@@ -181,7 +196,7 @@ impl<'s> Survey<'s> {
     }
 
     /// Whether a term is true on all `states`. `None` if it is on some, and unspecified on others.
-    fn passes(&mut self, term: &Term, states: &[State]) -> Option<bool> {
+    pub fn passes(&mut self, term: &Term, states: &[State]) -> Option<bool> {
         let (mut known, mut unknown) = (false, false);
         for state in states {
             match self.machine.enter(state).holds(term) {
@@ -199,7 +214,7 @@ impl<'s> Survey<'s> {
     }
 
     /// With `verbatim`, the term is one that the user wrote, and may speak of unspecified values.
-    fn submit(&mut self, term: &Term, tier: Tier, verbatim: bool) -> bool {
+    pub fn submit(&mut self, term: &Term, tier: Tier, verbatim: bool) -> bool {
         let is_trivial = term.binary().is_some_and(|(_, left, right)| left.outline() == right.outline());
         if is_trivial || !are_possible(term) || term.free().is_empty() || !fits(term, &self.scope) {
             return false;
@@ -247,7 +262,8 @@ impl<'s> Survey<'s> {
         if !fits(term, &self.scope) || self.offer(term, tier) {
             return fits(term, &self.scope);
         }
-        let mut alive: Vec<&(Term, Vec<bool>)> = self.cases.iter().filter(|case| !term.has(&case.0)).collect();
+        let mut alive: Vec<&(Term, Vec<bool>)> =
+            self.cases.iter().filter(|case| !term.has(&case.0) && !term.has(&case.0.negated())).collect();
         for (at, state) in self.states.iter().enumerate() {
             if alive.iter().any(|case| case.1[at]) && self.machine.enter(state).holds(term) != Some(true) {
                 alive.retain(|case| !case.1[at]);
@@ -264,23 +280,6 @@ impl<'s> Survey<'s> {
         guarded.iter().fold(false, |any, guarded| self.offer(guarded, tier) | any)
     }
 
-    /// What the iterator of a `for` goes through.
-    fn iterator_facts(&self) -> Vec<Annotation> {
-        let (over, place) = (&self.subject.function.loop_node(self.number).args[0], Place::Clause(self.number, Keyword::Invariant));
-        let Some((counter, read)) = self.cycle.counter.as_ref().zip(self.round.reads.first()).filter(|_| over.op != Op::Range) else {
-            return Vec::new();
-        };
-        let (items, list) = (counter.name().replace(".index()", ".seq()"), &read.args[0]);
-        let star = if over.is_method("iter") || self.program.ty(over).is("&") { "*" } else { "" };
-        let texts = [
-            format!("{items}.len() == {list}.len()"),
-            format!("forall|k: int| 0 <= k < {list}.len() ==> {star}(#[trigger] {items}[k]) == {list}[k]"),
-        ];
-        let needs = self.subject.needs(place, &counter.term());
-        let usable = texts.into_iter().filter(|_| fits(list, &self.scope));
-        usable.map(|text| Annotation { needs: needs.clone(), ..Annotation::new(place, text, Tier::Likely) }).collect()
-    }
-
     /// Whether a universal claim says nothing new: its range is always empty, or within that of one offered before.
     fn is_idle(&mut self, claim: &Term) -> bool {
         let Op::Bind(Binder::Forall, vars) = &claim.op else { return false };
@@ -290,109 +289,16 @@ impl<'s> Survey<'s> {
             let Op::Bind(_, own) = &known.op else { return None };
             let values: Vec<_> = own.iter().cloned().zip(vars.iter().map(Var::term)).collect();
             let (range, known_said) = known.range_and_claim();
-            (own.len() == vars.len() && known_said.substitute(&values).outline() == said).then(|| Term::all(range).substitute(&values))
+            (own.len() == vars.len() && known_said.substitute(&values).outline() == said)
+                .then(|| Term::all(range).substitute(&values))
         });
-        let tests: Vec<Term> = wider.chain([Term::truth(false)]).map(|wider| Term::quantify(Binder::Forall, vars, &range, &wider)).collect();
-        !self.states.is_empty() && tests.iter().any(|test| self.states.iter().all(|state| self.machine.enter(state).holds(test) == Some(true)))
-    }
-
-    /// Offers what was known before the loop, of which Verus would know nothing in it.
-    pub fn carry(&mut self) {
-        let flow = &self.subject.flow;
-        let sure = flow.at(Point::Head(self.number));
-        let mut relevant = self.used.clone();
-        if self.subject.function.loop_node(self.number).nodes().any(|node| node.op == Op::Return) {
-            relevant.extend(self.subject.function.ensures.iter().flat_map(Term::free));
-        }
-        for (var, first) in &self.subject.function.olds {
-            relevant.extend(relevant.contains(var).then(|| first.clone()));
-        }
-        let tier = |fact: &Term, relevant: &[Var]| if fact.mentions(relevant) { Tier::Likely } else { Tier::Spare };
-        let linked: Vec<Var> = sure.iter().filter(|fact| fact.mentions(&relevant)).flat_map(Term::free).collect();
-        for fact in flow.seen.iter().take(flow.seen_before.get(&self.number).copied().unwrap_or(0)) {
-            let is_old = fact.free().iter().any(|var| {
-                self.subject.function.olds.iter().any(|pair| pair.1 == *var && !self.changed.contains(&pair.0))
-            });
-            if sure.contains(fact) || fact.mentions(&relevant) {
-                self.submit(
-                    fact,
-                    if is_old { Tier::Spare } else { tier(fact, &linked).min(tier(fact, &relevant)) },
-                    true,
-                );
-            }
-        }
-        let around: Vec<usize> =
-            std::iter::successors(self.cycle.parent, |&at| self.subject.function.loops[at].parent).collect();
-        for (own, fact) in self.earlier.clone() {
-            let is_general =
-                fact.is_quantified() || fact.nodes().any(|node| node.callee().is_some_and(|name| name != "len"));
-            if own != self.number && fact.mentions(&relevant) && (is_general || around.contains(&own)) {
-                self.submit(
-                    &fact,
-                    if around.contains(&own) { Tier::Likely } else { Tier::Spare },
-                    !fact.is_quantified(),
-                );
-            }
-        }
-        self.found.extend(self.iterator_facts());
-        if self.states.is_empty() {
-            // The loop may be dead code.
-            self.found.push(self.subject.clause(self.number, Keyword::Invariant, &Term::truth(false), Tier::Spare));
-        }
-        for check in self.round.checks.clone() {
-            let parts = check.conjuncts();
-            parts.iter().filter(|part| !part.has(&Term::int(0)) || part.is_quantified()).for_each(|part| {
-                self.offer(&self.round.guard.clone().unwrap_or(Term::truth(true)).implies(part), Tier::Spare);
-            });
-        }
-    }
-
-    /// Offers what holds when a loop with a `break` is over: Verus then forgets even its condition.
-    pub fn relate_exits(&mut self) {
-        if !self.cycle.breaks {
-            return;
-        }
-        let ended = self.round.guard.as_ref().map(Term::negated);
-        let sites = self
-            .subject
-            .flow
-            .breaks
-            .iter()
-            .filter(|&&site| self.subject.function.sites[site].within == Some(self.number));
-        let head = self.subject.flow.at(Point::Head(self.number));
-        let reason = |&site: &usize| {
-            let facts = self.subject.flow.at(Point::Site(site)).iter().filter(|fact| !head.contains(fact));
-            Term::all(
-                facts
-                    .map(|fact| {
-                        if fits(fact, &self.scope) {
-                            fact.clone()
-                        } else {
-                            fact.substitute(&self.subject.flow.definitions)
-                        }
-                    })
-                    .filter(|fact| fits(fact, &self.scope)),
-            )
-        };
-        let kept = self.found.iter().filter(|known| {
-            known.place == Place::Clause(self.number, Keyword::ExceptBreak) && known.tier == Tier::Likely
-        });
-        let unbroken: Vec<Term> = kept.filter_map(|known| known.term.clone()).collect();
-        let reasons: Vec<Term> = sites.map(reason).collect();
-        let either = |first: Option<Term>| {
-            first.into_iter().chain(reasons.clone()).reduce(|any, reason| any.bin(Bin::Or, &reason))
-        };
-        let claims = unbroken
-            .iter()
-            .filter_map(|fact| Some(ended.as_ref()?.bin(Bin::And, fact)))
-            .map(Some)
-            .chain([ended.clone()]);
-        for claim in claims.filter_map(either).collect::<Vec<_>>() {
-            if fits(&claim, &self.scope)
-                && self.passes(&claim, self.subject.trials.at(Point::Exit(self.number))) == Some(true)
-            {
-                self.found.push(self.subject.clause(self.number, Keyword::Ensures, &claim, Tier::Likely));
-            }
-        }
+        let tests: Vec<Term> = wider
+            .chain([Term::truth(false)])
+            .map(|wider| Term::quantify(Binder::Forall, vars, &range, &wider))
+            .collect();
+        !self.states.is_empty()
+            && tests
+                .iter()
+                .any(|test| self.states.iter().all(|state| self.machine.enter(state).holds(test) == Some(true)))
     }
 }

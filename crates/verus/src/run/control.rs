@@ -207,7 +207,8 @@ impl<'p> Machine<'p> {
         for round in 1u64.. {
             self.note(Point::Head(number));
             // Brent's way to find a cycle.
-            if round > 64 && !self.guessed && self.function.must_terminate() && self.state == seen {
+            let is_stuck = round == 64 && self.is_endless(number, node) || round > 64 && is_same(&self.state, &seen);
+            if is_stuck && !self.guessed && self.function.must_terminate() {
                 return Err(Halt::Fault(cycle.start..cycle.header_end, "the loop never ends"));
             } else if round >= 64 && round.is_power_of_two() {
                 seen.clone_from(&self.state);
@@ -218,6 +219,18 @@ impl<'p> Machine<'p> {
         }
         self.note(Point::Exit(number));
         Ok(())
+    }
+
+    /// Whether a loop has no way out but a condition on what it does not change.
+    fn is_endless(&self, number: usize, node: &Term) -> bool {
+        let is_way_out = |part: &Term| {
+            matches!(part.op, Op::Return | Op::Break(_) | Op::Continue(_) | Op::Try | Op::Assume | Op::Opaque(_))
+        };
+        let is_unknown_call =
+            |part: &Term| part.callee().is_some_and(|name| !MUTATORS.contains(&name) && name != "len");
+        let is_plain =
+            !node.nodes().any(|part| is_way_out(part) || is_unknown_call(part) && self.program.resolve(part).is_none());
+        is_plain && self.function.loops[number].counter.is_none() && !node.args[0].mentions(&self.program.changes(node))
     }
 
     /// Runs a loop from its head once. Says whether it is back there.
@@ -380,6 +393,11 @@ impl<'p> Machine<'p> {
         }
         Ok(result)
     }
+}
+
+/// Numbers are compared first, as lists can be long.
+fn is_same(a: &State, b: &State) -> bool {
+    a.iter().zip(b).all(|(a, b)| a.1.number() == b.1.number()) && a == b
 }
 
 /// The state in which a function starts.

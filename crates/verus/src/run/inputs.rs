@@ -149,16 +149,14 @@ impl Machine<'_> {
         false
     }
 
-    /// Arguments that meet the function's precondition, and the assumptions that it starts with.
+    /// Arguments that meet the function's precondition, and what it assumes of them.
     pub(super) fn arguments(&mut self, style: &Style) -> Option<State> {
         let function = self.function;
         let now: Vec<_> = function.olds.iter().map(|(param, first)| (first.clone(), param.term())).collect();
-        let opening = function
-            .body
-            .iter()
-            .flat_map(|body| &body.args)
-            .take_while(|part| matches!(part.op, Op::Site(_) | Op::Ghost));
+        let opening = function.body.iter().flat_map(|body| &body.args).filter(|part| part.op == Op::Ghost);
         let assumed = opening.flat_map(Term::nodes).filter(|node| node.op == Op::Assume).map(|node| &node.args[0]);
+        let assumed =
+            assumed.filter(|claim| claim.substitute(&now).free().iter().all(|var| function.params.contains(var)));
         let conditions: Vec<Term> =
             function.requires.iter().chain(assumed).flat_map(|term| term.substitute(&now).conjuncts()).collect();
         self.state.clear();

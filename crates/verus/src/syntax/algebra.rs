@@ -222,7 +222,9 @@ impl Term {
             (Op::Binary(Bin::And), [left, right]) => Term::all([left.clone(), right.clone()]),
             (Op::Binary(Bin::Implies), [left, _]) if left.op == Op::Bool(false) => Term::truth(true),
             (Op::Binary(Bin::Implies), [left, right]) => left.implies(right),
-            (Op::Binary(op @ (Bin::Eq | Bin::Ne)), [left, right]) if left.variant().is_some() && right.variant().is_some() => {
+            (Op::Binary(op @ (Bin::Eq | Bin::Ne)), [left, right])
+                if left.variant().is_some() && right.variant().is_some() =>
+            {
                 let same = match (&left.args[..], &right.args[..]) {
                     ([a], [b]) if left.variant() == right.variant() => a.bin(Bin::Eq, b),
                     _ => Term::truth(left.variant() == right.variant()),
@@ -275,9 +277,14 @@ impl Term {
         let question = self.callee().map(str::to_lowercase);
         match (&self.op, question.as_deref().unwrap_or_default()) {
             (Op::Is(asked), _) => Some(Term::truth(**asked == *name)),
-            (Op::Arrow(_), _) | (_, "unwrap" | "get_some_0") => Some(made.args.first().cloned().unwrap_or_else(Term::unnamed)),
+            (Op::Arrow(_), _) | (_, "unwrap" | "get_some_0") => {
+                Some(made.args.first().cloned().unwrap_or_else(Term::unnamed))
+            }
             (Op::Match(patterns), _) => {
-                let is_its = |pattern: &super::Pattern| pattern.text.split(|c: char| !c.is_alphanumeric()).any(|word| word == name) || pattern.pat == super::Pat::Any;
+                let is_its = |pattern: &super::Pattern| {
+                    pattern.text.split(|c: char| !c.is_alphanumeric()).any(|word| word == name)
+                        || pattern.pat == super::Pat::Any
+                };
                 let (pattern, arm) = patterns.iter().zip(self.args[1..].chunks(2)).find(|arm| is_its(arm.0))?;
                 let values = match (&pattern.pat, made.args.first()) {
                     (super::Pat::Record(_, fields), Some(inner)) => fields.first()?.1.parts(inner)?,

@@ -1,7 +1,9 @@
 //! From Verus source to a small uniform tree, and back to text.
 
 mod algebra;
+mod casts;
 mod expression;
+mod infer;
 mod items;
 pub mod parse;
 mod print;

@@ -1,9 +1,9 @@
-//! Types, as far as they are needed to find overflow and to write casts that compile.
+//! Types, and the type of a term, as far as they are needed to find overflow and to write specifications.
 
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Bin, Binder, Function, Mode, Name, Op, Pat, Program, Term};
+use super::{Bin, Binder, Function, Mode, Name, Op, Program, Term};
 
 /// A name with arguments. `&`, `&mut`, `()`, `[]` and `[;]` are names too, and `_` is a hole.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -195,7 +195,7 @@ impl Program {
         if is_parameter { Ty::hole() } else { Ty::of(&ty.name, ty.args.iter().map(|arg| self.without_parameters(arg))) }
     }
 
-    fn field_type(&self, owner: &Ty, field: &str) -> Ty {
+    pub(super) fn field_type(&self, owner: &Ty, field: &str) -> Ty {
         let named =
             || self.variants(owner.peeled())?.into_iter().flat_map(|variant| variant.1).find(|own| &*own.0 == field);
         match field.parse() {
@@ -222,176 +222,5 @@ impl Program {
             | "difference" | "wrapping_add" | "wrapping_sub" | "wrapping_mul" | "min" | "max" | "abs" => own,
             _ => Ty::hole(),
         }
-    }
-
-    /// Gives types to the variables of a function that were declared without.
-    pub(super) fn infer(&self, function: &Function) {
-        let Some(body) = &function.body else { return };
-        for _ in 0..3 {
-            self.expect(body, &function.result.ty());
-            self.infer_in(function, body, if function.mode == Mode::Exec { Mode::Exec } else { Mode::Spec });
-        }
-    }
-
-    fn infer_in(&self, function: &Function, term: &Term, mode: Mode) {
-        let mode = if term.op == Op::Ghost { Mode::Spec } else { mode };
-        let (of, exec) = (|term: &Term| self.type_in(term, mode), mode == Mode::Exec);
-        term.args.iter().take(1).for_each(|arg| self.infer_in(function, arg, mode));
-        match (&term.op, &term.args[..]) {
-            (Op::Let(pattern) | Op::Test(pattern), [value, ..]) => {
-                self.bind(&pattern.pat, &of(value));
-                pattern
-                    .vars
-                    .iter()
-                    .filter(|_| matches!(pattern.pat, Pat::Bind(_)))
-                    .for_each(|var| self.expect(value, &var.ty()));
-            }
-            (Op::Match(patterns), [value, ..]) => {
-                patterns.iter().for_each(|pattern| self.bind(&pattern.pat, &of(value)))
-            }
-            (Op::Loop(number), [over, _]) => {
-                let ty = match &over.op {
-                    Op::Range => of(over),
-                    _ if over.is_method("iter") || of(over).is("&") => Ty::of("&", [of(over).arg(0)]),
-                    _ => of(over).arg(0),
-                };
-                function.loops[*number].binds.iter().for_each(|pattern| self.bind(&pattern.pat, &ty));
-            }
-            (Op::Binary(Bin::Shl | Bin::Shr), _) => {}
-            (Op::Assign | Op::Binary(_), [left, right]) if exec => {
-                self.expect(left, &of(right));
-                self.expect(right, &of(left));
-            }
-            (Op::Index, [list, at]) if exec && of(list).is_list() => self.expect(at, &Ty::named("usize")),
-            (Op::Return, [value]) => self.expect(value, &function.result.ty()),
-            (Op::Method(_), [list, rest @ .., value]) if exec && of(list).is_list() => {
-                if ["push", "set", "insert", "push_back"].contains(&term.callee().unwrap_or_default()) {
-                    rest.iter().for_each(|at| self.expect(at, &Ty::named("usize")));
-                    self.expect(value, &of(list).arg(0));
-                    self.expect(list, &Ty::of(&of(list).name, [of(value)]));
-                }
-            }
-            (Op::Call(_) | Op::Method(_), args) if exec => {
-                let params =
-                    self.resolve(term).filter(|callee| !callee.generic).into_iter().flat_map(|callee| &callee.params);
-                params.zip(args).for_each(|(param, arg)| self.expect(arg, &param.ty()));
-            }
-            _ => {}
-        }
-        term.args.iter().skip(1).for_each(|arg| self.infer_in(function, arg, mode));
-    }
-
-    fn bind(&self, pat: &Pat, ty: &Ty) {
-        match pat {
-            Pat::Bind(var) => var.refine(ty),
-            Pat::Record(_, fields) => {
-                for (name, inner) in fields {
-                    let field = self.field_type(ty, name);
-                    self.bind(inner, &if ty.is("&") { Ty::of("&", [field]) } else { field });
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn expect(&self, term: &Term, ty: &Ty) {
-        let each = |args: &[Term]| args.iter().for_each(|arg| self.expect(arg, ty));
-        match &term.op {
-            Op::Var(var) => var.refine(ty),
-            Op::Binary(op) if op.is_arithmetic() && ty.width().is_some() => each(&term.args),
-            Op::If => each(&term.args[1..]),
-            Op::Block => each(&term.args[term.args.len().saturating_sub(1)..]),
-            Op::Borrow(_) => self.expect(&term.args[0], ty.args.first().unwrap_or(ty)),
-            Op::Tuple => term.args.iter().zip(ty.args.iter()).for_each(|(arg, ty)| self.expect(arg, ty)),
-            Op::Index if ty.is_integer() => self.expect(&term.args[0], &Ty::of("Vec", [ty.clone()])),
-            Op::Call(path) | Op::Struct(path, _) if self.variant(path).is_some() => {
-                for (at, arg) in term.args.iter().enumerate() {
-                    let named = if let Op::Struct(_, fields) = &term.op { fields.get(at) } else { None };
-                    self.expect(arg, &self.field_type(ty, &named.map_or(at.to_string(), Name::to_string)));
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// The view of an executable collection; any other term as it is.
-    pub fn viewed(&self, term: &Term) -> Term {
-        let ty = self.ty(term);
-        let has_view = ty.is_list() || ty.peeled().name.starts_with("Hash");
-        if has_view { Term::new(Op::View, [term.clone()]).tidy() } else { term.clone() }
-    }
-
-    /// `term` as a value of an integer type.
-    pub fn coerce(&self, term: &Term, to: &Ty) -> Term {
-        let own = self.ty(term);
-        match &term.op {
-            _ if !to.is_integer() || !to.is_known() || own == *to => term.clone(),
-            Op::Int(_) => term.clone(),
-            Op::Trigger => term.with([self.coerce(&term.args[0], to)]),
-            _ if own.is("&") => self.coerce(&Term::new(Op::Deref, [term.clone()]), to),
-            _ => term.cast(to),
-        }
-    }
-
-    /// With the casts and views that a specification needs after its parts were exchanged.
-    pub fn well_typed(&self, term: &Term) -> Term {
-        term.rebuild(&mut |node| {
-            let mut args = node.args.clone();
-            let of = |at: usize| self.ty(&node.args[at]);
-            let mut want = |at: usize, ty: &Ty| {
-                if let Some(arg) = args.get_mut(at) {
-                    *arg = if ty.is_collection() { self.viewed(arg) } else { self.coerce(arg, ty) };
-                }
-            };
-            match (&node.op, node.callee().unwrap_or_default()) {
-                (Op::View, _) if of(0).is_collection() => return node.args[0].clone(),
-                (Op::Deref, _) if of(0).is_collection() || of(0).is_integer() => return node.args[0].clone(),
-                (Op::Cast(ty), _) if of(0) == *ty => return node.args[0].clone(),
-                (Op::Call(_) | Op::Method(_), _) if self.resolve(&node).is_some() => {
-                    let params = self.resolve(&node).into_iter().flat_map(|callee| &callee.params);
-                    params.enumerate().for_each(|(at, param)| want(at, &param.ty()));
-                }
-                (Op::Call(_), "min" | "max" | "abs") => (0..2).for_each(|at| want(at, &Ty::int())),
-                (Op::Call(_), "pow") => {
-                    [Ty::int(), Ty::named("nat")].iter().enumerate().for_each(|(at, ty)| want(at, ty))
-                }
-                (Op::Call(_), "pow2") => want(0, &Ty::named("nat")),
-                (Op::Index, _) if of(0).peeled().is("Map") => want(1, &of(0).arg(0)),
-                (Op::Index, _) if of(0).is_sequence() => want(1, &Ty::int()),
-                (Op::Method(_), "subrange" | "take" | "skip" | "index") => (1..3).for_each(|at| want(at, &Ty::int())),
-                (Op::Method(_), "push" | "contains" | "contains_key") => want(1, &of(0).arg(0)),
-                (Op::Method(_), "update") => {
-                    [(1, Ty::int()), (2, of(0).arg(0))].iter().for_each(|(at, ty)| want(*at, ty))
-                }
-                (Op::Binary(op), _) if op.is_bitwise() => {
-                    let machine = [of(0), of(1)].into_iter().find(|ty| ty.width().is_some());
-                    (0..2).filter(|&at| of(at).is("int")).for_each(|at| machine.iter().for_each(|ty| want(at, ty)));
-                }
-                (Op::Binary(Bin::Div | Bin::Rem), _) if of(0) != of(1) && node.args[1].number().is_none() => {
-                    (0..2).for_each(|at| want(at, &Ty::int()));
-                }
-                (Op::Binary(op), _) if op.is_arithmetic() || op.is_comparison() => {
-                    for at in (0..2).filter(|&at| of(at).is("&") && of(at).peeled().is_integer()) {
-                        want(at, of(at).peeled());
-                    }
-                }
-                (Op::If, _) if of(1).is_integer() && (of(1) != of(2) || !of(1).is_known()) => {
-                    let ty = if of(1).is_known() && of(2).is_known() {
-                        Ty::int()
-                    } else {
-                        of(1).merge(&of(2)).merge(&Ty::int())
-                    };
-                    return node.with([args[0].clone()].into_iter().chain(
-                        args[1..].iter().map(
-                            |branch| {
-                                if self.ty(branch) == ty { branch.clone() } else { branch.cast(&ty) }
-                            },
-                        ),
-                    ));
-                }
-                _ => {}
-            }
-            node.with(args)
-        })
     }
 }

@@ -91,7 +91,11 @@ impl<'a> Session<'a> {
         let derived =
             SHAPES.map(|name| (name, shapes.as_ref().filter(|shapes| shapes.0 == name).map(|shapes| shapes.1.clone())));
         let text = tree.to_text().replace('\n', self.old.newline(0));
-        Ok(Some(Companion { old: self.old, text, derived: derived.into() }))
+        Ok(Some(Companion {
+            old: self.old,
+            text,
+            derived: derived.map(|(name, content)| (name.into(), content)).into(),
+        }))
     }
 }
 
