@@ -16,27 +16,48 @@ DEMO_PACKAGES = $(call unless,cc,build-essential) $(call unless,coqidetop.opt co
 	$(foreach program,why3 z3 cvc4 cvc5,$(call unless,$(program),$(program))) $(call unless,pip3,python3-pip)
 TEST_PACKAGES = $(DEMO_PACKAGES) $(call unless,dune,ocaml-dune) $(call unless,eprover,eprover) \
 	$(foreach program,git curl unzip,$(call unless,$(program),$(program))) $(call unless,patch,patch) \
+	$(call unless,nvim,neovim) \
 	$(if $(wildcard $(shell coqc -where 2>/dev/null || true)/user-contrib/Hammer/Plugin),,libcoq-hammer)
+
+CLUSTER_PACKAGES = $(DEMO_PACKAGES) $(call unless,slurmd,slurm-wlm) $(call unless,munged,munge) \
+	$(call unless,ip,iproute2) $(call unless,pkill,procps)
+
+# Verus has no package, so its example counts only where it is installed.
+EXAMPLES = $(filter-out $(if $(call unless,verus,missing),%.rs),$(wildcard $(addprefix examples/*.,v mlw smt2 rs)))
 
 # $(call install,PACKAGES) does nothing if the list is empty.
 install = $(if $(strip $(1)),$(SUDO) apt-get update && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(strip $(1)))
 
-.PHONY: demo test
+.PHONY: demo test test-cluster package
 .NOTPARALLEL:
 
 demo:
 	$(call install,$(DEMO_PACKAGES))
 	$(CARGO) run --release --locked -p proofmend -- setup
-	$(CARGO) run --release --locked -p proofmend -- prove examples
+	$(CARGO) run --release --locked -p proofmend -- prove $(EXAMPLES)
 
 test:
 	$(call install,$(TEST_PACKAGES))
 	$(CARGO) fmt --version || $(AS_CALLER) rustup component add rustfmt
 	$(CARGO) clippy --version || $(AS_CALLER) rustup component add clippy
 	$(CARGO) run --locked -p proofmend -- setup
-	$(CARGO) run --locked -p proofmend -- prove examples
+	$(CARGO) run --locked -p proofmend -- prove $(EXAMPLES)
 	test -d target/pysmt || $(AS_CALLER) python3 -m pip install --quiet --no-deps --target target/pysmt pysmt==0.9.6
+	test -d target/mcp || $(AS_CALLER) python3 -m pip install --quiet --target target/mcp mcp==2.4.1
 	$(CARGO) fmt --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
 	$(CARGO) test --workspace
+
+test-cluster:
+	$(call install,$(CLUSTER_PACKAGES))
+	$(CARGO) build --locked -p proofmend
+	$(SUDO) scripts/test-cluster.sh target/debug/proofmend
+
+# An archive with the binary, its completions, the examples and the manual.
+package:
+	$(CARGO) build --release --locked -p proofmend
+	rm -rf target/proofmend && mkdir -p target/proofmend/completions
+	cp -r target/release/proofmend README.md LICENSE-* docs examples target/proofmend
+	for shell in bash zsh fish; do target/release/proofmend completions $$shell > target/proofmend/completions/$$shell; done
+	tar -C target -czf target/proofmend-$$(uname -s)-$$(uname -m).tar.gz proofmend

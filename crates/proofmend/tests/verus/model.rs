@@ -48,7 +48,7 @@ fn the_papers_steps_are_taken_in_order() {
         ("first", 0) => "I would rather not.".into(),
         ("first", _) => clauses(&["gone <= n"]),
         ("mend", _) => clauses(&["i == 0"]),
-        ("query", 3) => "(include \"secret\")".into(),
+        ("query", 3) => "(include secret)".into(),
         ("query", _) => QUERY.replace("(= i n)", "(= i 0)"),
         ("triage", _) => fenced(json!({"verdict": "wrong", "reason": "It counts."})),
         (_, 7) => clauses(&["i +"]).replace("i +", "i + true"),

@@ -1,29 +1,35 @@
 //! The facts that Verus forgets on the way into a loop, and on the way out.
 
-use super::fits;
+use super::flow::specify;
+use super::{fits, naming};
 use super::survey::Survey;
 use crate::annotation::{Annotation, Place, Tier};
 use crate::run::Point;
-use crate::syntax::{Bin, Keyword, Op, Term, Var};
+use crate::syntax::{Bin, Keyword, Op, Term, Ty, Var};
 
 impl Survey<'_> {
-    /// What the iterator of a `for` goes through.
+    /// What the iterator of a `for` goes through. Verus knows that only of a range whose ends do not change.
     fn iterator_facts(&self) -> Vec<Annotation> {
-        let (over, place) =
-            (&self.subject.function.loop_node(self.number).args[0], Place::Clause(self.number, Keyword::Invariant));
-        let Some((counter, read)) =
-            self.cycle.counter.as_ref().zip(self.round.reads.first()).filter(|_| over.op != Op::Range)
-        else {
-            return Vec::new();
+        let over = &self.subject.function.loop_node(self.number).args[0];
+        let (Some((name, _)), index) = (&self.cycle.iterator, Var::new("k", Ty::int())) else { return Vec::new() };
+        let (length, item, star) = match (&over.args[..], self.round.reads.first()) {
+            ([start, end], _) if over.op == Op::Range && self.is_moving(over) => {
+                let (start, end) = (specify(self.program, start), specify(self.program, end));
+                let length = Term::sum(&[(1, end.clone()), (-1, start.clone())]);
+                let clipped = Term::new(Op::If, [start.bin(Bin::Le, &end), length.clone(), Term::int(0)]);
+                (if start.number() == Some(0) { length } else { clipped }, Term::sum(&[(1, start), (1, index.term())]), "")
+            }
+            (_, Some(read)) if over.op != Op::Range => {
+                let is_borrowed = over.is_method("iter") || self.program.ty(over).is("&");
+                (read.args[0].length(), read.args[0].index(&index.term()), if is_borrowed { "*" } else { "" })
+            }
+            _ => return Vec::new(),
         };
-        let (items, list) = (counter.name().replace(".index()", ".seq()"), &read.args[0]);
-        let star = if over.is_method("iter") || self.program.ty(over).is("&") { "*" } else { "" };
-        let texts = [
-            format!("{items}.len() == {list}.len()"),
-            format!("forall|k: int| 0 <= k < {list}.len() ==> {star}(#[trigger] {items}[k]) == {list}[k]"),
-        ];
-        let needs = self.subject.needs(place, &counter.term());
-        let usable = texts.into_iter().filter(|_| fits(list, &self.scope));
+        let [length, item] = [length, item].map(|term| self.program.well_typed(&term));
+        let claim = format!("{star}(#[trigger] {name}.seq()[k]) == {item}");
+        let texts = [format!("{name}.seq().len() == {length}"), format!("forall|k: int| 0 <= k < {name}.seq().len() ==> {claim}")];
+        let (place, needs) = (Place::Clause(self.number, Keyword::Invariant), Vec::from_iter(naming(self.cycle)));
+        let usable = texts.into_iter().filter(|_| fits(&length, &self.scope));
         usable.map(|text| Annotation { needs: needs.clone(), ..Annotation::new(place, text, Tier::Likely) }).collect()
     }
 

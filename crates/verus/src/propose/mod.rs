@@ -142,13 +142,7 @@ impl<'p> Subject<'p> {
             needs.extend(given.map(|pair| Support::Ghost(0, format!("let ghost {} = {};", var.name(), pair.0.name()))));
             for cycle in &function.loops {
                 needs.extend(cycle.changed.iter().filter(|pair| pair.1 == var).map(|pair| copy(cycle.site, pair)));
-                let name = var.name().trim_end_matches(".index()").to_owned();
-                needs.extend(
-                    cycle
-                        .nameless
-                        .filter(|_| cycle.counter.as_ref() == Some(&var))
-                        .map(|at| Support::Iterator(at, name)),
-                );
+                needs.extend(naming(cycle).filter(|_| cycle.counter.as_ref() == Some(&var) && var.name().contains('.')));
             }
             // Verus turns operators into method calls, which need the type of their left side at once.
             let is_needy = |node: &Term| match node.binary() {
@@ -193,6 +187,11 @@ impl<'p> Subject<'p> {
             ..Annotation::new(Place::Clause(number, keyword), term.to_string(), tier)
         }
     }
+}
+
+/// What gives a loop's iterator its name.
+fn naming(cycle: &crate::syntax::Loop) -> Option<Support> {
+    cycle.iterator.clone().and_then(|(name, at)| Some(Support::Iterator(at?, name)))
 }
 
 /// Without repeats, in the order of their first appearance.

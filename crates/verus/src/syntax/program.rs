@@ -80,8 +80,8 @@ pub struct Loop {
     pub binds: Option<Pattern>,
     /// The variable that a `for` counts with: its own over a range, else the position of its iterator.
     pub counter: Option<Var>,
-    /// Where the iterator needs a name before the counter can be used.
-    pub nameless: Option<usize>,
+    /// The name of its iterator, and where that must be written unless the user has done so.
+    pub iterator: Option<(String, Option<usize>)>,
     pub breaks: bool,
     /// The variables from outside that it changes, each with one for its value at entry.
     pub changed: Vec<(Var, Var)>,

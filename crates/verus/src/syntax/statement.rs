@@ -114,24 +114,23 @@ impl Lower<'_> {
             scope: self.visible(),
             binds: None,
             counter: None,
-            nameless: None,
+            iterator: None,
             breaks: false,
             changed: Vec::new(),
         };
         let over = over.map_or(Term::truth(true), |over| self.expr(over));
         if let Expr::ForLoop(node) = expr {
             let pattern = self.pattern(&node.pat, false);
-            match (&pattern.pat, &over.op) {
-                (Pat::Bind(var), Op::Range) => cycle.counter = Some(var.clone()),
+            let fresh = (number + 1..).map(|count| format!("it{count}")).find(|name| !self.text.contains(name));
+            let name = node.expr_name.as_ref().map(|name| name.0.to_string()).or(fresh).unwrap_or_default();
+            cycle.counter = Some(match (&pattern.pat, &over.op) {
+                (Pat::Bind(var), Op::Range) => var.clone(),
                 _ => {
-                    let taken = |name: &String| self.scope.iter().any(|var| var.name().split('.').next() == Some(name));
-                    let fresh = (1..).map(|count| format!("it{count}")).find(|name| !taken(name));
-                    let name = node.expr_name.as_ref().map(|name| name.0.to_string()).or(fresh).unwrap_or_default();
-                    cycle.counter = Some(Var::new(&format!("{name}.index()"), Ty::int()));
-                    cycle.nameless = node.expr_name.is_none().then(|| self.span(&node.expr).start);
-                    self.scope.extend(cycle.counter.clone());
+                    self.scope.push(Var::new(&format!("{name}.index()"), Ty::int()));
+                    self.scope[self.scope.len() - 1].clone()
                 }
-            }
+            });
+            cycle.iterator = Some((name, node.expr_name.is_none().then(|| self.span(&node.expr).start)));
             cycle.scope.retain(|outer| pattern.vars.iter().all(|var| var.name() != outer.name()));
             cycle.scope.extend(cycle.counter.clone());
             cycle.binds = Some(pattern);

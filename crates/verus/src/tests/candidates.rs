@@ -9,7 +9,7 @@ fn each_kind_of_candidate_is_proposed() {
     for (items, expected) in [
         (
             "fn f(a: &mut Vec<i32>, n: i32) requires old(a).len() == n, n < 99 { let mut i = 0; while i < n as usize { a.set(i, 2 * i as i32 + 3); i += 1; } }",
-            &["a.len() == n", "n < 99", "i <= n", "forall|k: int| 0 <= k < i ==> a[k] == 2 * k + 3", "n as usize - i"]
+            &["a.len() == n", "n < 99", "i <= n", "forall|k: int| 0 <= k < i ==> a[k] == 2 * k as i32 + 3", "n as usize - i"]
                 [..],
         ),
         (
@@ -45,7 +45,7 @@ fn each_kind_of_candidate_is_proposed() {
 #[test]
 fn what_a_break_spoils_is_not_an_invariant() {
     let program = program(
-        "fn f(v: &Vec<u8>) { let mut seen = false; let mut i = 0; while i < v.len() { if v[i] == 0 { seen = true; break; } i += 1; } }",
+        "fn f(v: &Vec<u8>) -> bool { let mut seen = false; let mut i = 0; while i < v.len() { if v[i] == 0 { seen = true; break; } i += 1; } seen }",
     );
     let pool = Subject::new(&program, last(&program)).candidates();
     let places: Vec<Place> =

@@ -37,7 +37,7 @@ const HONEST: &[(&str, &str)] = &[
     ("/*N*/", "it:"),
     ("/*I*/", "proof fn helper(k: int) ensures k >= k decreases k { let n = k; return; }"),
     ("/*I*/", "spec fn twice(k: int) -> int { 2 * k }"),
-    ("i += 1;", "i  +=  1; // A comment."),
+    ("i += 1;", "i  +=  1; // A comment.\n"),
 ];
 
 const CHEATS: &[(&str, &str)] = &[

@@ -33,7 +33,7 @@ fn types_are_inferred_from_later_uses() {
 #[test]
 fn bad_text_is_refused_at_its_place() {
     for (items, place) in
-        [("fn f() { let x = ; }", "; }"), ("fn f() { \"open }", "\"open"), ("fn f() ensures { }", "}")]
+        [("fn f() { let x = ; }", "; }"), ("fn f() { \"open }", "\"open"), ("fn f() { assert(1 +); }", ")")]
     {
         let text = format!("\u{feff}// é\r\n{}", file(items));
         assert!(text[Program::read(&text, []).unwrap_err().span.start..].contains(place), "{items}");
