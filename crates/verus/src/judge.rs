@@ -177,19 +177,6 @@ impl<'j> Judge<'j> {
         for _ in 0..COMPILATIONS {
             let draft = self.draft(tasks, batch, true);
             let report = self.check(&draft.text, Effort::Log, tasks, batch)?;
-            if std::env::var("PM_DEBUG").is_ok() {
-                std::fs::write("/tmp/draft.rs", &draft.text).ok();
-                report.complaints.iter().filter(|_| !report.compiled).for_each(|c| {
-                    eprintln!(
-                        "COMPILE {} {:?}",
-                        c.message,
-                        c.spans.first().map(|s| draft.text[draft.text[..s.start].rfind('\n').unwrap_or(0)..]
-                            .trim_start()
-                            .lines()
-                            .next())
-                    )
-                });
-            }
             if report.compiled {
                 return Ok(Some(draft));
             } else if !self.weed(&report, &draft, tasks, batch) {
@@ -246,26 +233,6 @@ impl<'j> Judge<'j> {
                 let sifted = sieve.sift();
                 (task.effort.cpu_s, task.effort.attempts) =
                     (task.effort.cpu_s + f64::from(sieve.spent()), task.effort.attempts + sieve.checks);
-                if std::env::var("PM_DEBUG").is_ok() {
-                    eprintln!(
-                        "SIFT {} pool {} checks {} cpu {:.2} own {:.2}",
-                        function.name,
-                        task.pool.len(),
-                        { sieve.checks },
-                        sieve.spent(),
-                        task.effort.own_cpu_s
-                    );
-                    for (n, a) in task.pool.iter().enumerate() {
-                        eprintln!(
-                            "  {} {:?} {:?} {}",
-                            if sifted.as_ref().is_ok_and(|s| s.kept.contains(&n)) { "+" } else { "-" },
-                            a.tier,
-                            a.place,
-                            a.text.replace('\n', " ")
-                        );
-                    }
-                    eprintln!("  FAIL {:?}", sifted.as_ref().map(|s| &s.failures));
-                }
                 let sifted = match sifted {
                     Ok(sifted) => sifted,
                     Err(Halt::Cpu) => return Ok(task.stop = Some(Stop::Timeout)),
