@@ -25,11 +25,15 @@ CLUSTER_PACKAGES = $(DEMO_PACKAGES) $(call unless,slurmd,slurm-wlm) $(call unles
 # Verus has no package, so its example counts only where it is installed.
 EXAMPLES = $(filter-out $(if $(call unless,verus,missing),%.rs),$(wildcard $(addprefix examples/*.,v mlw smt2 rs)))
 
+PYSMT = test -d target/pysmt || $(AS_CALLER) python3 -m pip install --quiet --no-deps --target target/pysmt pysmt==0.9.6
+# Where `setup` puts the makers' Z3.
+DATA = $(or $(PROOFMEND_DATA),$(or $(XDG_DATA_HOME),$(shell echo ~$(SUDO_USER))/.local/share)/proofmend)
+
 # $(call install,PACKAGES) does nothing if the list is empty.
 install = $(if $(strip $(1)),$(SUDO) apt-get update && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(strip $(1)))
 
-.PHONY: demo test test-cluster package
+.PHONY: demo test test-cluster test-versions package
 .NOTPARALLEL:
 
 demo:
@@ -43,7 +47,7 @@ test:
 	$(CARGO) clippy --version || $(AS_CALLER) rustup component add clippy
 	$(CARGO) run --locked -p proofmend -- setup
 	$(CARGO) run --locked -p proofmend -- prove $(EXAMPLES)
-	test -d target/pysmt || $(AS_CALLER) python3 -m pip install --quiet --no-deps --target target/pysmt pysmt==0.9.6
+	$(PYSMT)
 	test -d target/mcp || $(AS_CALLER) python3 -m pip install --quiet --target target/mcp mcp==2.4.1
 	$(CARGO) fmt --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
@@ -53,6 +57,16 @@ test-cluster:
 	$(call install,$(CLUSTER_PACKAGES))
 	$(CARGO) build --locked -p proofmend
 	$(SUDO) scripts/test-cluster.sh target/debug/proofmend
+
+# Debian's trixie has Coq 8.20 and Why3 1.8, and its testing has Rocq 9. `make test` covers the older ones.
+SUITES = trixie testing
+test-versions:
+	$(call install,$(call unless,mmdebstrap,mmdebstrap) $(DEMO_PACKAGES))
+	$(CARGO) run --locked -p proofmend -- setup
+	$(PYSMT)
+	$(CARGO) test --no-run -p proofmend --test coq --test why3 --test smt --message-format json > target/tests.json
+	for suite in $(SUITES); do $(SUDO) scripts/test-versions.sh $$suite "$(DATA)" \
+		$$(grep -o '"executable":"[^"]*/deps/[^"]*' target/tests.json | cut -d'"' -f4) || exit; done
 
 # An archive with the binary, its completions, the examples and the manual.
 package:

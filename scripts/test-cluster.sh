@@ -70,6 +70,32 @@ python3 -c "print(f'ok: 12 trivial shards on 2 nodes take {($(date +%s.%N) - $st
 [ "$("$proofmend" bench tiny/1.smt2 --against z3 --slurm --json | grep -c '"proved"')" = 2 ]
 echo "ok: bench"
 
+export PROOFMEND_CACHE=$home/cache
+mkdir corpus
+for number in $(seq 10); do
+    cat > "corpus/F$number.v" <<COQ
+Lemma l : forall n, n + $number * 0 = n. Proof. intros n. induction n. - reflexivity. - simpl. auto. Qed.
+Lemma m (P : Prop) : P -> P /\ $number = $number. Proof. intros. split. auto. auto. Qed.
+COQ
+done
+printf 'module M\ngoal g: 1 = 1\nend\n' > corpus/m.mlw
+learn() {
+    "$proofmend" learn "$@" --slurm --out models > learn.log 2>&1 || { cat learn.log; exit 1; }
+}
+# This Coq works only inside a job, but for questions such as its version.
+mkdir bin
+printf '#!/bin/sh\n[ -n "$SLURM_JOB_ID" ] || [ $# = 1 ] || exit 1\nexec %s "$@"\n' \
+    "$(command -v coqidetop.opt coqidetop | head -1)" > bin/coqidetop
+chmod +x bin/coqidetop
+COQBIN=$PWD/bin learn corpus/*.v --method qedcartographer --width 9 --budget 60s
+grep -q 'the buffers hold [1-9]' learn.log
+COQBIN=$PWD/bin learn corpus/F[12].v --budget 60s
+grep -q 'critic: [1-9].* from 4 proofs' learn.log
+echo "ok: Coq's actors feed one learner, which runs no Coq itself"
+learn corpus/m.mlw tiny --budget 20s --timeout 1
+[ -s models/why3-search.model ] && [ -s models/strategy.smt2 ] || exit 1
+echo "ok: learning on Why3 and SMT-LIB"
+
 mkdir "my files"
 cp "$examples"/*.{v,mlw,smt2} "my files"
 { "$proofmend" prove "my files" --no-cache --json || true; } | verdicts > local
@@ -91,5 +117,5 @@ for process in $(grep -laz '^SLURMD_NODENAME=n2$' /proc/[0-9]*/environ 2> /dev/n
 done
 kill -KILL $second
 wait $coordinator
-[ -s local ] && diff local cluster && [ ! -e .proofmend-slurm ]
+[ -s local ] && diff local cluster && [ ! -e .proofmend-slurm ] || exit 1
 echo "ok: the rerun has the $(wc -l < local) verdicts of a local run, though a node was killed"

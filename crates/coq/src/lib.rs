@@ -51,6 +51,10 @@ impl Language for Coq {
         METHODS.iter().map(|&(name, about, setup)| Method { name, about, rival: setup.is_none() }).collect()
     }
 
+    fn cool_down(&self) {
+        warm::clear();
+    }
+
     fn stays_warm(&self) -> bool {
         true
     }

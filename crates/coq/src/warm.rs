@@ -67,3 +67,8 @@ pub fn park(file: &File, mut session: Session) {
     let surplus = parked.len().saturating_sub(MOST);
     parked.drain(..surplus);
 }
+
+/// Ends all sessions.
+pub fn clear() {
+    PARKED.lock().unwrap().clear();
+}

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use proofmend_run::{Pool, Store};
 use serde::{Deserialize, Serialize};
 
-use crate::{Companion, Edit, Outcome, Source};
+use crate::{Cluster, Companion, Edit, Outcome, Source};
 
 /// An obligation as the text alone shows it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -161,10 +161,12 @@ pub struct Job<'a> {
     pub store: &'a Store,
     /// Receives the events.
     pub report: &'a (dyn Fn(Event) + Sync),
+    /// The machines that a training may hand work to.
+    pub cluster: Option<&'a dyn Cluster>,
 }
 
 /// The choices of `proofmend learn`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Training {
     /// The folder that receives the models.
     pub out: PathBuf,
@@ -178,6 +180,8 @@ pub struct Training {
     pub from_scratch: bool,
     /// How many files are read at once.
     pub jobs: usize,
+    /// Set on a machine of a [`Cluster`], which fills the store as this says, and fits and writes no model.
+    pub errand: Option<Vec<u8>>,
 }
 
 impl Training {
@@ -247,10 +251,13 @@ pub trait Language: Sync {
         false
     }
 
-    /// Whether it heeds [`Settings::warm`].
+    /// Whether a run on [`Selection::Nothing`] makes the next one with [`Settings::warm`] faster.
     fn stays_warm(&self) -> bool {
         false
     }
+
+    /// Ends the provers that were kept warm, and removes their folders.
+    fn cool_down(&self) {}
 
     /// Succeeds if the text `new` differs from `old` only by proof, and holds nothing that is unsafe to check.
     fn admits(&self, _old: &str, _new: &str) -> Result<()> {

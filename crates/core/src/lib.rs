@@ -2,12 +2,14 @@
 //! [`Language`] trait. Nothing here knows a prover.
 
 mod budget;
+mod cluster;
 mod language;
 mod outcome;
 mod picture;
 mod source;
 
 pub use budget::Budget;
+pub use cluster::Cluster;
 pub use language::{
     Comparison, Event, Job, Language, Method, Need, Obligation, Selection, Settings, Shape, Tool, Training,
 };

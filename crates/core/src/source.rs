@@ -45,6 +45,12 @@ impl Edit {
     }
 }
 
+impl AsRef<Self> for Source {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
 impl Source {
     /// Reads a UTF-8 file.
     pub fn read(path: &Path) -> Result<Self> {

@@ -221,6 +221,9 @@ pub struct Learn {
     /// Start from random weights instead of the current model's
     #[arg(long)]
     pub from_scratch: bool,
+    /// Run the provers as job arrays of Slurm's; --jobs then also gives the cores of each task [default: 1]
+    #[arg(long)]
+    pub slurm: bool,
     #[command(flatten)]
     pub common: Common,
 }

@@ -24,7 +24,8 @@ pub fn prove(
     store: &Store,
     report: &(dyn Fn(Event) + Sync),
 ) -> Vec<(Vec<PathBuf>, anyhow::Error)> {
-    let jobs: Vec<_> = batches.iter().map(|batch| Job { settings: batch.settings.clone(), store, report }).collect();
+    let jobs: Vec<_> =
+        batches.iter().map(|batch| Job { settings: batch.settings.clone(), store, report, cluster: None }).collect();
     let pool = Pool::new(workers);
     let mut failures = Vec::new();
     for (batch, job) in batches.into_iter().zip(&jobs) {
@@ -46,7 +47,7 @@ pub fn dispatch(
     report: &(dyn Fn(Event) + Sync),
 ) -> Vec<(Vec<PathBuf>, anyhow::Error)> {
     if slurm {
-        crate::slurm::prove(batches, config.task_cores(), report)
+        crate::slurm::prove(batches, config.task_cores(), store, report)
     } else {
         prove(batches, config.jobs(), store, report)
     }

@@ -15,6 +15,7 @@ use crate::console::{Console, one_line};
 use crate::inputs::Inputs;
 use crate::report::curves::{self, Curve};
 use crate::report::human;
+use crate::slurm::Helpers;
 use crate::{Exit, cli, engine};
 
 /// Has each language fit its models. A bad file does not stop the others, but shows in the exit status.
@@ -31,9 +32,9 @@ pub fn run(args: cli::Learn, languages: &[&dyn Language], console: &Console) -> 
     }
     let failed = AtomicBool::new(!inputs.failures.is_empty());
     let store = engine::store(args.common.no_cache, console)?;
-    let cli::Learn { out, budget, seed, method, from_scratch, .. } = args;
+    let cli::Learn { out, budget, seed, method, from_scratch, slurm, .. } = args;
     let budget = budget / inputs.groups.len().max(1) as u32;
-    let training = Training { out, budget, seed, method, from_scratch, jobs: config.jobs() };
+    let training = Training { out, budget, seed, method, from_scratch, jobs: config.jobs(), errand: None };
 
     let bar = console.progress("learning", None);
     let (curves, comparisons) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
@@ -56,7 +57,10 @@ pub fn run(args: cli::Learn, languages: &[&dyn Language], console: &Console) -> 
     };
     let (learns, out) = (!inputs.groups.is_empty(), one_line(&training.out.to_string_lossy()));
     for (language, sources) in inputs.groups {
-        let job = Job { settings: config.settings(language)?, store: &store, report: &report };
+        let settings = config.settings(language)?;
+        let helpers =
+            Helpers { settings: settings.clone(), training: &training, workers: config.task_cores(), store: &store };
+        let job = Job { settings, store: &store, report: &report, cluster: slurm.then_some(&helpers) };
         fs::create_dir_all(&training.out).with_context(|| format!("cannot make the folder {out}"))?;
         match language.learn(sources, &job, &training) {
             Err(error) if interrupt::requested() => console.note(format!("{error:#}")),

@@ -14,6 +14,18 @@ pub fn thread_cpu() -> Duration {
     read_clock(libc::CLOCK_THREAD_CPUTIME_ID).unwrap_or_default()
 }
 
+/// CPU time of this process, and of the children that it has waited for.
+pub fn total_cpu() -> Duration {
+    // SAFETY: all zeros are a valid `rusage`, and it is a valid place for the result.
+    let children = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        [usage.ru_utime, usage.ru_stime]
+    };
+    let children = children.iter().map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000));
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID).unwrap_or_default() + children.sum::<Duration>()
+}
+
 /// Counts the CPU time of one process and of all that it starts. Never runs backwards.
 pub(crate) struct TreeClock {
     pid: libc::pid_t,

@@ -9,7 +9,7 @@ mod pool;
 mod process;
 mod store;
 
-pub use clock::thread_cpu;
+pub use clock::{thread_cpu, total_cpu};
 pub use cores::Cores;
 pub use pool::{Pool, side_by_side};
 pub use process::{Deadline, Halt, Process, Signal, merge_output, physical_memory, read_from};

@@ -5,8 +5,8 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
-use serde::{Serialize, de::DeserializeOwned};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior, params};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 /// Entry `n` takes a store from format `n` to format `n + 1`. Entries are never edited.
 const MIGRATIONS: &[&str] = &["
@@ -22,7 +22,7 @@ const MIGRATIONS: &[&str] = &["
 const ARTIFACT_BYTES: i64 = 2 << 30;
 
 /// A digest of everything that a result depends on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Key([u8; 32]);
 
 impl Key {
@@ -61,7 +61,18 @@ pub struct Attempt {
 }
 
 /// A handle that threads share. Several programs may use one file at a time.
-pub struct Store(Mutex<Connection>);
+pub struct Store {
+    own: Mutex<Connection>,
+    /// Where an artifact that it lacks is looked for.
+    below: Option<Mutex<Connection>>,
+}
+
+/// Opens what [`Store::export`] wrote. It takes no lock, so the file may be on a network file system.
+fn exported(path: &Path) -> Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY;
+    Connection::open_with_flags_and_vfs(path, flags, "unix-none")
+        .with_context(|| format!("cannot open {}", path.display()))
+}
 
 impl Store {
     /// Opens or creates the store at `path`, and brings it to the current format.
@@ -76,6 +87,30 @@ impl Store {
     /// A store that lasts for this run only.
     pub fn in_memory() -> Result<Self> {
         Self::prepare(Connection::open_in_memory()?)
+    }
+
+    /// A store for this run only, which also finds the artifacts of an exported one.
+    pub fn over(path: &Path) -> Result<Self> {
+        Ok(Self { below: Some(Mutex::new(exported(path)?)), ..Self::in_memory()? })
+    }
+
+    /// Puts a copy of what it holds itself in the place of `path`, all at once.
+    pub fn export(&self, path: &Path) -> Result<()> {
+        let copy = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
+        let name = copy.path().to_str().context("the path is not UTF-8")?;
+        self.own.lock().unwrap().execute("VACUUM INTO ?", [name])?;
+        copy.persist(path)?;
+        Ok(())
+    }
+
+    /// Takes in the artifacts of an exported store.
+    pub fn absorb(&self, path: &Path) -> Result<()> {
+        let (other, mut own) = (exported(path)?, self.own.lock().unwrap());
+        let (mut all, transaction) = (other.prepare("SELECT key, value FROM artifacts")?, own.transaction()?);
+        for row in all.query_map([], |row| <(Vec<u8>, Vec<u8>)>::try_from(row))? {
+            transaction.execute("REPLACE INTO artifacts VALUES (?, ?)", row?)?;
+        }
+        Ok(transaction.commit()?)
     }
 
     fn prepare(mut connection: Connection) -> Result<Self> {
@@ -100,14 +135,14 @@ impl Store {
         // The switch fails while another program holds the file, and either mode is safe.
         let _ = connection.pragma_update(None, "journal_mode", "WAL");
         connection.pragma_update(None, "synchronous", "NORMAL")?;
-        Ok(Self(Mutex::new(connection)))
+        Ok(Self { own: Mutex::new(connection), below: None })
     }
 
     /// The newest attempt under `key` that another with `budget_s` could not better.
     pub fn attempt(&self, key: Key, budget_s: f64) -> Result<Option<Attempt>> {
         let sql = "SELECT method, name, budget_s, cpu_s, solved, result FROM attempts
                    WHERE key = ? AND (solved OR budget_s >= ?) ORDER BY rowid DESC LIMIT 1";
-        let found = self.0.lock().unwrap().query_row(sql, params![key.0, budget_s], |row| {
+        let found = self.own.lock().unwrap().query_row(sql, params![key.0, budget_s], |row| {
             let (method, name, budget_s, cpu_s, solved, result) = row.try_into()?;
             Ok(Attempt { method, name, budget_s, cpu_s, solved, result })
         });
@@ -119,21 +154,22 @@ impl Store {
         let Attempt { method, name, budget_s, cpu_s, solved, result } = attempt;
         let sql =
             "INSERT INTO attempts (key, method, name, budget_s, cpu_s, solved, result) VALUES (?, ?, ?, ?, ?, ?, ?)";
-        self.0.lock().unwrap().execute(sql, params![key.0, method, name, budget_s, cpu_s, solved, result])?;
+        self.own.lock().unwrap().execute(sql, params![key.0, method, name, budget_s, cpu_s, solved, result])?;
         Ok(())
     }
 
     /// The artifact under `key`. One that cannot be read counts as absent, and is computed again.
     pub fn artifact<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
         let sql = "SELECT value FROM artifacts WHERE key = ?";
-        let packed: Vec<u8> = self.0.lock().unwrap().query_row(sql, [key.0], |row| row.get(0)).ok()?;
+        let read = |layer: &Mutex<Connection>| layer.lock().unwrap().query_row(sql, [key.0], |row| row.get(0)).ok();
+        let packed: Vec<u8> = [&self.own].into_iter().chain(&self.below).find_map(read)?;
         postcard::from_bytes(&zstd::decode_all(&packed[..]).ok()?).ok()
     }
 
     /// Keeps an artifact under `key`, in place of any other.
     pub fn keep<T: Serialize>(&self, key: Key, value: &T) -> Result<()> {
         let packed = zstd::encode_all(&postcard::to_stdvec(value)?[..], 3)?;
-        self.0.lock().unwrap().execute("REPLACE INTO artifacts VALUES (?, ?)", params![key.0, packed])?;
+        self.own.lock().unwrap().execute("REPLACE INTO artifacts VALUES (?, ?)", params![key.0, packed])?;
         Ok(())
     }
 }

@@ -47,3 +47,18 @@ fn a_newer_format_is_refused_and_left_alone() {
     assert!(error.contains("format 999, from a newer proofmend"), "{error}");
     assert_eq!(std::fs::read(&path).unwrap(), before);
 }
+
+#[test]
+fn artifacts_go_to_a_helper_and_only_its_own_come_back() {
+    let (folder, [old, new]) = (tempfile::tempdir().unwrap(), ["old", "new"].map(Key::of));
+    let [known, found] = ["it's known", "found"].map(|name| folder.path().join(name));
+    let store = Store::open(&folder.path().join("store.sqlite")).unwrap();
+    store.keep(old, &1).unwrap();
+    store.export(&known).unwrap();
+    let helper = Store::over(&known).unwrap();
+    helper.keep(new, &(helper.artifact::<i32>(old).unwrap() + 1)).unwrap();
+    helper.export(&found).unwrap();
+    store.keep(old, &7).unwrap();
+    store.absorb(&found).unwrap();
+    assert_eq!([old, new].map(|key| store.artifact(key)), [Some(7), Some(2)]);
+}

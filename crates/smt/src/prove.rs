@@ -151,7 +151,7 @@ impl Prover<'_> {
     }
 
     fn checks(&self, source: &Arc<Source>, script: &Script, cores: impl Fn() -> usize) -> Result<(), Diagnostic> {
-        let Job { settings, store, report } = self.job;
+        let Job { settings, store, report, .. } = self.job;
         let mut reader = Reader { script, context: Context::default(), front: None, done: 0, lines: 0 };
         let (mut key, mut hashed, budget) = (self.id, 0, settings.timeout.as_secs_f64());
         for (number, obligation) in script.checks().take_while(|_| !interrupt::requested()) {

@@ -9,10 +9,10 @@ use proofmend_run::{Pool, interrupt, side_by_side};
 
 use crate::explore::Memory;
 use crate::lab::{Lab, Roster, Site};
-use crate::locate;
 use crate::tool::desk::{Desk, Order, Root};
 use crate::tool::install::Install;
 use crate::tool::workspace::Workspace;
+use crate::{locate, warm};
 
 /// So many goals of a file are worked on at once for each core.
 const GOALS_PER_CORE: usize = 3;
@@ -36,7 +36,7 @@ fn complaint(workspace: Option<&Workspace>, error: &anyhow::Error) -> Diagnostic
     workspace.and_then(Workspace::complaint).unwrap_or_else(|| Diagnostic { span: 0..0, message: format!("{error:#}") })
 }
 
-pub fn obligations(source: &Source, roots: &[Root]) -> Vec<Obligation> {
+fn obligations(source: &Source, roots: &[Root]) -> Vec<Obligation> {
     let obligation =
         |(root, offset): (&Root, usize)| Obligation { name: format!("{}.{}", root.theory, root.name), offset };
     roots.iter().zip(locate::offsets(&source.text, roots)).map(obligation).collect()
@@ -51,11 +51,18 @@ pub fn each_file<'s>(
     work: impl Fn(&'s Source, Result<&File, Diagnostic>) + Sync,
 ) {
     let load = |source: &'s Source| {
-        let workspace = Workspace::new(install, source, site.settings).map_err(|error| complaint(None, &error))?;
+        let mut workspace = Workspace::new(install, source, site.settings).map_err(|error| complaint(None, &error))?;
         let roster = Roster::new(install.provers_for(source, site.settings.write));
         let drivers = if site.settings.rank { Vec::new() } else { roster.drivers.clone() };
-        let (mut desk, roots) = Desk::open(&workspace, drivers).map_err(|error| complaint(Some(&workspace), &error))?;
-        let (loading, (sender, orders)) = (desk.cpu(), mpsc::channel());
+        let (mut desk, loading) = match warm::take(&mut workspace) {
+            Some(loaded) => (Desk::resume(&workspace, loaded), 0.0),
+            None => {
+                let mut desk = Desk::open(&workspace, drivers).map_err(|error| complaint(Some(&workspace), &error))?;
+                let loading = desk.cpu();
+                (desk, loading)
+            }
+        };
+        let (roots, (sender, orders)) = (desk.loaded.roots.clone(), mpsc::channel());
         let (obligations, memory) = (obligations(source, &roots), Memory::new(roster.provers.len()));
         let file =
             File { site, workspace: &workspace, roster: &roster, roots, obligations, memory, loading, desk: sender };
@@ -63,6 +70,7 @@ pub fn each_file<'s>(
             scope.spawn(|| desk.serve(orders));
             work(source, Ok(&{ file }));
         });
+        warm::park(&workspace, desk.loaded);
         Ok(())
     };
     let pool = Pool::new(site.cores.count() + 1);

@@ -19,11 +19,14 @@ mod recipe;
 mod session;
 mod tool;
 mod train;
+mod warm;
 mod where4;
 
+use std::sync::{Arc, Mutex};
+
 use anyhow::{Context, Result, anyhow};
-use proofmend_core::{Event, Job, Language, Obligation, Settings, Source, Tool, Training};
-use proofmend_run::Pool;
+use proofmend_core::{Diagnostic, Event, Job, Language, Obligation, Settings, Source, Tool, Training};
+use proofmend_run::{Pool, Store};
 
 pub use guest::{answer, register};
 pub use where4::replica::tables as where4_tables;
@@ -31,9 +34,7 @@ pub use where4::replica::tables as where4_tables;
 use guide::model::Model;
 use lab::Site;
 use method::{METHODS, Method};
-use tool::desk::Desk;
 use tool::install::Install;
-use tool::workspace::Workspace;
 use where4::Ranker;
 
 /// The Why3 language.
@@ -54,26 +55,38 @@ impl Language for Why3 {
         true
     }
 
+    fn cool_down(&self) {
+        warm::clear();
+    }
+
     fn tools(&self) -> Vec<Tool> {
         tool::health::tools()
     }
 
     fn obligations(&self, source: &Source, settings: &Settings) -> Result<Vec<Obligation>> {
-        let install = Install::find()?;
-        let workspace = Workspace::new(&install, source, settings)?;
-        let explain = |error| {
-            workspace
-                .complaint()
-                .map_or(error, |fault| anyhow!("line {}: {}", source.line(fault.span.start), fault.message))
-        };
-        Ok(crew::obligations(source, &Desk::open(&workspace, Vec::new()).map_err(explain)?.1))
+        let install = if settings.warm { warm::install()? } else { Arc::new(Install::find()?) };
+        let (store, found) = (Store::in_memory()?, Mutex::new(Ok(Vec::new())));
+        crew::each_file(
+            &install,
+            &Site::new(settings, &store, 1),
+            [source],
+            |_| true,
+            |_, file| {
+                let explain = |fault: Diagnostic| anyhow!("line {}: {}", source.line(fault.span.start), fault.message);
+                *found.lock().unwrap() = file.map(|file| file.obligations.clone()).map_err(explain);
+            },
+        );
+        found.into_inner().unwrap()
     }
 
     fn prove<'a>(&self, sources: Vec<Source>, job: &'a Job<'a>, pool: &Pool<'a>) -> Result<()> {
         let settings = &job.settings;
         let method = METHODS.iter().find(|method| method.0 == settings.method).context("Why3 has no such method")?.2;
-        let (mut install, folder) = (Install::with_provers()?, settings.model.as_deref());
-        if let (Some(folder), Method::Search(_), false) = (folder, method, settings.write || settings.rank) {
+        let folder = settings.model.as_deref();
+        let mut install = if settings.warm { warm::install()? } else { Arc::new(Install::with_provers()?) };
+        if let (Some(folder), Method::Search(_), false) = (folder, method, settings.write || settings.rank)
+            && let Some(install) = Arc::get_mut(&mut install)
+        {
             install.add_strategy(folder)?;
         }
         install.notes(settings.write).into_iter().for_each(|note| (job.report)(Event::Note(note)));

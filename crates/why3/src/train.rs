@@ -58,7 +58,7 @@ impl School<'_> {
         study: impl for<'a> Fn(&File<'a>, &mut Lab<'a>, usize) -> Result<T, Stop> + Sync,
         take: impl Fn(&Source, usize, T) + Sync,
     ) -> bool {
-        let (Job { settings, store, report }, whole) = (self.job, Mutex::new(true));
+        let (Job { settings, store, report, .. }, whole) = (self.job, Mutex::new(true));
         let provers: Vec<Key> = self.install.provers.iter().map(|prover| prover.id).collect();
         let key = |source: &Source| {
             Key::of(&(
@@ -153,6 +153,9 @@ impl School<'_> {
             },
         );
         let mut samples = samples.into_inner().unwrap();
+        if self.training.errand.is_some() {
+            return Ok(());
+        }
         self.finish(whole, samples.len())?;
         samples.sort_by(|a, b| a.features.partial_cmp(&b.features).expect("features are numbers"));
         (self.job.report)(Event::Note(format!("the forest is fitted to {} goals", samples.len())));
@@ -224,6 +227,9 @@ impl School<'_> {
             whole &= covered || pass > 0;
             hard = Some(still_hard.into_inner().unwrap());
         }
+        if self.training.errand.is_some() {
+            return Ok(());
+        }
         self.finish(whole, *goals.get_mut().unwrap())?;
         let seen = seen.into_inner().unwrap();
         let (model, [slices, steps]) = self.fit(&base, &seen);
@@ -249,6 +255,8 @@ pub fn learn(sources: &[Source], job: &Job, training: &Training) -> Result<()> {
     let variant = training.choose("Why3", METHODS)?;
     let mut sources: Vec<&Source> = sources.iter().collect();
     fastrand::Rng::with_seed(training.seed).shuffle(&mut sources);
-    let school = School { install: Install::with_provers()?, job, training, sources, spent: Mutex::default() };
+    let (install, budget) = (Install::with_provers()?, training.budget.mul_f32(PRACTICE_SHARE));
+    let spent = job.cluster.map(|cluster| cluster.in_waves(&sources, budget, &mut |_| Ok(Vec::new()))).transpose()?;
+    let school = School { install, job, training, sources, spent: Mutex::new(spent.unwrap_or_default().as_secs_f32()) };
     variant.map_or_else(|| school.search(), |variant| school.where4(variant))
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use proofmend_learn::{Chooser, FEATURES, Valuer, file};
 use proofmend_run::Key;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::stem::Stem;
 use super::values::Values;
@@ -47,6 +47,7 @@ impl Part {
 }
 
 /// All that is trained.
+#[derive(Serialize, Deserialize)]
 pub struct Model {
     /// The predictor of tactics.
     pub chooser: Chooser,

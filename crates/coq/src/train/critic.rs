@@ -6,7 +6,7 @@ use anyhow::Result;
 use proofmend_learn::{FEATURES, Valuer, ValuerTrainer, cross_entropy};
 use proofmend_run::Key;
 
-use super::{Course, School};
+use super::{Course, Errand, School};
 use crate::explore::{self, Example, Guide};
 use crate::guide::{Brief, Model};
 use crate::method::Setup;
@@ -26,12 +26,16 @@ const PASSES: usize = 6;
 const RATE: f32 = 0.02;
 const DROPOUT: f32 = 0.15;
 
-/// The examples of each proof that was practised on.
-fn practise(school: &School, courses: &[Course], model: &Model) -> Result<Vec<Vec<Example>>> {
-    let all: usize = courses.iter().map(|course| course.lesson.trace.proofs.len()).sum();
-    let affordable = school.training.budget.div_duration_f32(PROOF_COST) / all as f32;
+/// The examples of each proof that was practised on, of which the budget allows the `affordable` share.
+pub(super) fn practise(
+    school: &School,
+    courses: &[Course],
+    model: &Model,
+    affordable: f32,
+) -> Result<Vec<Vec<Example>>> {
+    let errand = || Errand::Practise(affordable).with(Some(model));
     let purpose = Key::of(&("practice", env!("CARGO_PKG_VERSION"), school.training.seed, &model.ids[..2]));
-    let files = school.each("practising", courses, PRACTICE_SHARE, |course, in_time, cpu| {
+    let files = school.each(("practising", Some(&errand)), courses, PRACTICE_SHARE, |course, in_time, cpu| {
         let (proofs, mut random) = (&course.lesson.trace.proofs, school.random(course.source));
         let count = proofs.len() as f32;
         let quota = (affordable * count).max(LEAST_PROOFS * count.sqrt()).min(count) as usize;
@@ -66,7 +70,9 @@ pub fn train(school: &School, courses: &[Course], model: &mut Model) -> Result<(
     if school.training.from_scratch {
         (model.critic, model.ids[1]) = (Valuer::new(FEATURES, seed), Key::of("untrained"));
     }
-    let (proofs, mut random) = (practise(school, courses, model)?, fastrand::Rng::with_seed(seed));
+    let all: usize = courses.iter().map(|course| course.lesson.trace.proofs.len()).sum();
+    let affordable = school.training.budget.div_duration_f32(PROOF_COST) / all as f32;
+    let (proofs, mut random) = (practise(school, courses, model, affordable)?, fastrand::Rng::with_seed(seed));
     let part = |held_out: bool| proofs.iter().enumerate().filter(move |(at, _)| (at % HELD_OUT == 0) == held_out);
     let [held_out, mut rest] = [true, false].map(|which| part(which).flat_map(|(_, all)| all).collect::<Vec<_>>());
     let mut curve = vec![loss(&model.critic, &held_out)];

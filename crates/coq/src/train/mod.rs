@@ -4,6 +4,7 @@
 
 mod critic;
 mod encoder;
+mod errand;
 mod predictor;
 mod tasks;
 mod tour;
@@ -12,10 +13,11 @@ mod values;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use proofmend_core::{Diagnostic, Event, Job, Outcome, Source, Stop, Training};
 use proofmend_run::{Pool, interrupt, thread_cpu};
 
+use self::errand::Errand;
 use crate::corpus::File;
 use crate::guide::Model;
 use crate::install::Install;
@@ -39,6 +41,12 @@ struct Course<'a> {
     source: &'a Source,
     file: File,
     lesson: Lesson,
+}
+
+impl AsRef<Source> for Course<'_> {
+    fn as_ref(&self) -> &Source {
+        self.source
+    }
 }
 
 /// What the stages of one training share.
@@ -86,9 +94,11 @@ impl School<'_> {
     /// Has the workers do `work` on files, in a seeded order. It is told whether this share of the
     /// time left still lasts, and adds its prover's time to its last argument. Returns what it
     /// gave in the order of `items`, and says so if it passed over some.
-    fn each<'i, I: Sync, T: Send>(
+    ///
+    /// With an `errand`, a cluster first fills the store with what the work will look for.
+    fn each<'i, I: AsRef<Source> + Sync, T: Send>(
         &self,
-        what: &str,
+        (what, errand): (&str, Option<&dyn Fn() -> Result<Vec<u8>>>),
         items: &'i [I],
         share: f32,
         work: impl Fn(&'i I, bool, &mut Duration) -> Option<T> + Sync,
@@ -96,21 +106,32 @@ impl School<'_> {
         let limit = self.spent() + self.left().mul_f32(share);
         let (done, mut order) = (Mutex::new(Vec::new()), (0..items.len()).collect::<Vec<_>>());
         fastrand::Rng::with_seed(self.training.seed).shuffle(&mut order);
-        let pool = Pool::new(self.training.jobs);
-        for (count, number) in order.into_iter().enumerate() {
-            let (done, work) = (&done, &work);
-            pool.push(move |_| {
-                if !interrupt::requested() {
-                    self.begin(format!("{what}: file {} of {}", count + 1, items.len()));
-                    let (start, mut cpu, in_time) = (thread_cpu(), Duration::ZERO, self.spent() < limit);
-                    let result = work(&items[number], in_time, &mut cpu);
-                    done.lock().unwrap().extend(result.map(|result| (number, result)));
-                    *self.spent.lock().unwrap() += cpu + thread_cpu() - start;
-                }
-            });
+        let mut queue = order.iter().copied().enumerate().peekable();
+        let mut work_up_to = |end: usize| {
+            let pool = Pool::new(self.training.jobs);
+            while let Some((count, number)) = queue.next_if(|next| next.0 < end) {
+                let (done, work) = (&done, &work);
+                pool.push(move |_| {
+                    if !interrupt::requested() {
+                        self.begin(format!("{what}: file {} of {}", count + 1, items.len()));
+                        let (start, mut cpu, in_time) = (thread_cpu(), Duration::ZERO, self.spent() < limit);
+                        let result = work(&items[number], in_time, &mut cpu);
+                        done.lock().unwrap().extend(result.map(|result| (number, result)));
+                        *self.spent.lock().unwrap() += cpu + thread_cpu() - start;
+                    }
+                });
+            }
+            pool.run();
+        };
+        if let Some((cluster, errand)) = self.job.cluster.zip(errand) {
+            let sources: Vec<&Source> = order.iter().map(|&number| items[number].as_ref()).collect();
+            let spent = cluster.in_waves(&sources, limit.saturating_sub(self.spent()), &mut |done| {
+                work_up_to(done);
+                errand()
+            })?;
+            *self.spent.lock().unwrap() += spent;
         }
-        pool.run();
-        drop(pool);
+        work_up_to(items.len());
         self.go_on()?;
         let mut done = done.into_inner().unwrap();
         if done.len() < items.len() {
@@ -137,13 +158,18 @@ impl School<'_> {
             }
             Ok(Some(Course { source, file, lesson }))
         };
-        let courses = self.each("reading", sources, READING_SHARE, |source, in_time, cpu| {
-            let failed = |diagnostic| {
-                (job.report)(Event::Outcome(Arc::new(source.clone()), Box::new(Outcome::error("", diagnostic))));
-                Some(None)
-            };
-            read(source, in_time, cpu).map_or_else(failed, |course| course.map(Some))
-        })?;
+        let courses = self.each(
+            ("reading", Some(&|| Errand::Read.with(None))),
+            sources,
+            READING_SHARE,
+            |source, in_time, cpu| {
+                let failed = |diagnostic| {
+                    (job.report)(Event::Outcome(Arc::new(source.clone()), Box::new(Outcome::error("", diagnostic))));
+                    Some(None)
+                };
+                read(source, in_time, cpu).map_or_else(failed, |course| course.map(Some))
+            },
+        )?;
         let has_steps = |course: &Course| course.lesson.trace.proofs.iter().any(|proof| !proof.steps.is_empty());
         Ok(courses.into_iter().flatten().filter(has_steps).collect())
     }
@@ -151,13 +177,13 @@ impl School<'_> {
 
 /// Trains, and writes the models at the end.
 pub fn learn(sources: Vec<Source>, job: &Job, training: &Training) -> Result<()> {
-    let wanted = training.method.as_deref().unwrap_or("default");
-    let names: Vec<&str> = METHODS.iter().map(|method| method.0).collect();
-    let stages = METHODS.iter().find(|method| method.0 == wanted).map(|method| method.1);
-    let stages = stages.with_context(|| format!("unknown method `{wanted}`; `learn` knows {}", names.join(", ")))?;
+    let stages = training.choose("Coq", METHODS)?;
     let (install, mut model) = (Install::find()?, Model::load(job.settings.model.as_deref())?);
     let school = School { job, training, start: thread_cpu(), spent: Mutex::default() };
     let courses = school.read(&sources, &install)?;
+    if let Some(errand) = &training.errand {
+        return Errand::run(errand, &school, &courses);
+    }
     ensure!(!courses.is_empty(), "the files hold no finished proof to learn from");
     stages.iter().try_for_each(|stage| stage(&school, &courses, &mut model))?;
     model.save(&training.out)

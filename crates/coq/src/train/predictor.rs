@@ -72,7 +72,7 @@ fn accuracy(chooser: &Chooser, examples: &[Example]) -> String {
 pub fn train(school: &School, courses: &[Course], model: &mut Model) -> Result<()> {
     let (seed, from_scratch) = (school.training.seed, school.training.from_scratch);
     let ask = |course: &Course, _, _: &mut _| Some(examples(&course.lesson, &mut school.random(course.source)));
-    let examples: Vec<Example> = school.each("asking", courses, 1.0, ask)?.into_iter().flatten().collect();
+    let examples: Vec<Example> = school.each(("asking", None), courses, 1.0, ask)?.into_iter().flatten().collect();
     ensure!(!examples.is_empty(), "the files hold no finished proof to learn from");
 
     let read: Vec<Key> = courses.iter().map(|course| Key::of(&course.source.text)).collect();

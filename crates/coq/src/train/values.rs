@@ -7,12 +7,13 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use proofmend_learn::{Exchange, Learner, Progress, State};
+use proofmend_core::Source;
+use proofmend_learn::{Exchange, Experience, Learner, Progress, State, Valuer};
 use proofmend_run::{Key, interrupt};
 use proofmend_search::Order;
 
 use super::tasks::Task;
-use super::{Course, School, encoder};
+use super::{Course, Errand, School, encoder};
 use crate::explore::{self, Guide};
 use crate::guide::{Brief, Model, Values};
 use crate::method::Setup;
@@ -24,12 +25,35 @@ const ACTED_LENGTHS: RangeInclusive<usize> = 3..=5;
 const SURVEY_SHARE: f32 = 0.45;
 const ACTING_SHARE: f32 = 0.97;
 
+/// A file with its tasks.
+struct Surveyed<'s> {
+    course: &'s Course<'s>,
+    tasks: Vec<Task>,
+    /// How many there were before filtering.
+    obligations: usize,
+}
+
+impl AsRef<Source> for Surveyed<'_> {
+    fn as_ref(&self) -> &Source {
+        self.course.source
+    }
+}
+
+/// The learner as an actor on another machine has it: its weights at the start of the job.
+struct Snapshot<'s>(&'s Valuer);
+
+impl Exchange for Snapshot<'_> {
+    fn trade(&self, _: &[Experience]) -> Valuer {
+        self.0.clone()
+    }
+}
+
 /// One actor: it runs a file, and plays the file's tasks on the way. Each is shown up to its last
 /// step first, then up to the step before, and so on back to its start. Experience that the store
 /// already has is handed in without Coq; it holds for any γ.
 fn act(
     school: &School,
-    (course, tasks): &(&Course, Vec<Task>),
+    Surveyed { course, tasks, .. }: &Surveyed,
     (brief, model): (&Brief, &Model),
     learner: &dyn Exchange,
     time: (bool, &mut Duration),
@@ -63,19 +87,36 @@ fn act(
     Some(())
 }
 
+fn brief(school: &School) -> Brief {
+    Brief::new("", Setup::paper(Order::Greedy), school.job.settings.shape)
+}
+
+fn survey<'s>(school: &School, courses: &'s [Course], model: &Model, subproofs: bool) -> Result<Vec<Surveyed<'s>>> {
+    let (brief, errand) = (brief(school), || Errand::Values { subproofs, acts: false }.with(Some(model)));
+    school.each(("finding tasks", Some(&errand)), courses, SURVEY_SHARE, |course, in_time, cpu| {
+        let (tasks, obligations) = school.tasks(course, (&brief, model), subproofs, (in_time, cpu))?;
+        Some(Surveyed { course, tasks, obligations })
+    })
+}
+
+/// The part of one job of a cluster.
+pub(super) fn assist(school: &School, courses: &[Course], model: &Model, subproofs: bool, acts: bool) -> Result<()> {
+    for file in survey(school, courses, model, subproofs)?.iter().filter(|_| acts) {
+        act(school, file, (&brief(school), model), &Snapshot(&model.values.valuer), (true, &mut Duration::default()));
+    }
+    Ok(())
+}
+
 fn train(school: &School, courses: &[Course], model: &mut Model, subproofs: bool) -> Result<()> {
     let (shape, seed) = (school.job.settings.shape, school.training.seed);
-    let (gamma, brief) = (shape.gamma.unwrap_or(GAMMA), Brief::new("", Setup::paper(Order::Greedy), shape));
+    let (gamma, brief) = (shape.gamma.unwrap_or(GAMMA), brief(school));
     if school.training.from_scratch {
         let (vocabulary, encoder) = encoder::train(school, courses)?;
         model.values = Values::new(vocabulary, encoder, gamma);
     }
-    let surveyed = school.each("finding tasks", courses, SURVEY_SHARE, |course, in_time, cpu| {
-        school.tasks(course, (&brief, model), subproofs, (in_time, cpu)).map(|(tasks, count)| ((course, tasks), count))
-    })?;
-    let obligations: usize = surveyed.iter().map(|(_, count)| count).sum();
-    let files: Vec<(&Course, Vec<Task>)> = surveyed.into_iter().map(|(file, _)| file).collect();
-    let tasks = files.iter().flat_map(|(_, tasks)| tasks);
+    let files = survey(school, courses, model, subproofs)?;
+    let obligations: usize = files.iter().map(|file| file.obligations).sum();
+    let tasks = files.iter().flat_map(|file| &file.tasks);
     let known: Vec<(State, u32)> = tasks.clone().map(|task| (task.state.clone(), task.steps.len() as u32)).collect();
     let acted = tasks.filter(|task| ACTED_LENGTHS.contains(&task.steps.len())).count();
     school.note(format!("the predictor reaches {} of {obligations} obligations; actors get {acted}", known.len()));
@@ -95,7 +136,13 @@ fn train(school: &School, courses: &[Course], model: &mut Model, subproofs: bool
     school.curve("pre-training: held-out squared error, by trial", curve);
 
     let (learner, curve) = (Mutex::new(Learner::new(trainer, gamma, known, seed)), Mutex::new(Vec::new()));
-    school.each("acting", &files, ACTING_SHARE, |file, in_time, cpu| {
+    let errand = || {
+        let mut values = model.values.clone();
+        values.valuer = learner.trade(&[]);
+        let present = Model { chooser: model.chooser.clone(), critic: model.critic.clone(), values, ids: model.ids };
+        Errand::Values { subproofs, acts: true }.with(Some(&present))
+    };
+    school.each(("acting", Some(&errand)), &files, ACTING_SHARE, |file, in_time, cpu| {
         act(school, file, (&brief, model), &learner, (in_time, cpu))?;
         curve.lock().unwrap().extend(learner.lock().unwrap().progress().error);
         Some(())

@@ -175,6 +175,12 @@ impl<'s> Service<'s> {
     }
 }
 
+impl Drop for Service<'_> {
+    fn drop(&mut self) {
+        self.languages.iter().for_each(|language| language.cool_down());
+    }
+}
+
 /// The selection of one obligation.
 fn only(source: &Source, obligation: &Obligation) -> Selection {
     Selection::Places([(source.path.clone(), [obligation.offset].into())].into())

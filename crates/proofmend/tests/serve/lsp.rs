@@ -17,6 +17,7 @@ impl Client {
     fn start(folder: &Folder, timeout: &str) -> Self {
         let mut server = folder
             .command(&["lsp", "--timeout", timeout])
+            .env("TMPDIR", folder.cache.path())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
@@ -52,6 +53,12 @@ impl Client {
         let uri = format!("file://{}", folder.path(name).display()).replace(' ', "%20");
         self.tell("textDocument/didOpen", json!({"textDocument": {"uri": uri, "version": 1, "text": text}}));
         self.ask("workspace/executeCommand", json!({"command": "proofmend.finish", "arguments": [uri, line]}));
+    }
+
+    /// A line for each of the server's children with this in its name.
+    fn children(&self, folder: &Folder, name: &str) -> String {
+        let all = format!("cat /proc/{}/task/*/children 2> /dev/null", self.server.id());
+        folder.shell(&format!("for id in $({all}); do grep -sl {name} /proc/$id/comm; done; true"))
     }
 
     fn finish(&mut self, folder: &Folder, name: &str, text: &str, line: usize) -> Value {
@@ -109,17 +116,29 @@ fn coq_stays_warm_until_a_library_changes() {
     folder.shell("coqc -Q . P B.v");
     let text = format!("Require Import P.B.\nLemma one : n = 1.\nAdmitted.\n{SWAP}");
     let mut client = Client::start(&folder, "2");
-    let pid = client.server.id();
-    let provers = || {
-        folder.shell(&format!(
-            "for id in $(cat /proc/{pid}/task/*/children 2> /dev/null); do grep -sl coqide /proc/$id/comm; done; true"
-        ))
-    };
     assert_eq!(client.finish(&folder, "A.v", &text, 1)["status"], "proved");
-    let first = provers();
+    let first = client.children(&folder, "coqide");
     assert_eq!(client.finish(&folder, "A.v", &text, 3)["status"], "proved");
-    assert_eq!((first.lines().count(), provers()), (1, first.clone()));
+    assert_eq!((first.lines().count(), client.children(&folder, "coqide")), (1, first.clone()));
     folder.write("B.v", "Definition n := 2.");
     folder.shell("coqc -Q . P B.v");
     assert_eq!(client.finish(&folder, "A.v", &text, 1)["status"], "unproved");
+}
+
+#[test]
+fn why3_stays_warm_until_an_import_changes_and_leaves_no_folder() {
+    let text = "module A\nuse b.B\ngoal one: n = 1\ngoal two: n <> 2\nend\n";
+    let folder = Folder::new(&[("b.mlw", "module B constant n: int = 1 end"), ("a.mlw", text)]);
+    let mut client = Client::start(&folder, "5");
+    assert_eq!(client.finish(&folder, "a.mlw", text, 2)["status"], "proved");
+    let first = client.children(&folder, "why3");
+    for line in [3, 2] {
+        assert_eq!(client.finish(&folder, "a.mlw", text, line)["status"], "proved");
+    }
+    assert_eq!((first.lines().count(), client.children(&folder, "why3")), (1, first.clone()));
+    folder.write("b.mlw", "module B constant n: int = 2 end");
+    assert_ne!(client.finish(&folder, "a.mlw", text, 3)["status"], "proved");
+    assert_eq!(client.finish(&folder, "A.v", SWAP, 0)["status"], "proved");
+    drop(client);
+    assert_eq!(folder.shell("ls $HOME | grep -v store; true"), "");
 }

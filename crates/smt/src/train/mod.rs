@@ -47,6 +47,8 @@ const METHODS: [(&str, Option<Parts>); 7] = [
 const TRAINING_SHARE: f32 = 0.86;
 /// The agent trains on one query for each so many time limits in the budget, and on at least this many.
 const QUERIES: (f32, usize) = (0.9, 8);
+/// On a cluster, each job looks for lanes on this many files.
+const SHARE: usize = 20;
 /// A difference is clear if it is this many times its standard error, which that of a single query never is.
 const CLEARNESS: f32 = 1.2;
 
@@ -125,8 +127,21 @@ pub fn learn(sources: &[Source], job: &Job, training: &Training) -> Result<()> {
     let mut model = if training.from_scratch { Model::default() } else { Model::load(settings.model.as_deref())? };
     let (limit, budget) = (settings.timeout.as_secs_f32(), training.budget.as_secs_f32());
     let track = Track::new(Solvers::find(true, settings.memory)?, job.store, limit, budget, training.jobs)?;
+    if let Some(cluster) = job.cluster {
+        ensure!(parts.is_none(), "SiriSMT has one agent, which cannot be spread over a cluster");
+        let shares: Vec<_> =
+            sources.chunks(SHARE.max(sources.len().div_ceil(cluster.width()))).map(Vec::from).collect();
+        let each = training.budget / shares.len() as u32;
+        track.pay(cluster.delegate(Vec::new(), shares, each)?.as_secs_f32());
+    }
     let all: Vec<Case> =
         corpus::queries(sources, job, training.seed).into_iter().map(|query| track.case(query)).collect();
+    if training.errand.is_some() {
+        let cases: Vec<&Case> =
+            all.iter().filter(|case| !case.query.is_held_out()).inspect(|case| case.recall()).collect();
+        search::explore(&track, &cases, &model, training.seed);
+        return Ok(());
+    }
     ensure!(
         all.len() > 1,
         "the files must hold at least two different queries: one to learn from, and one to measure the gain"

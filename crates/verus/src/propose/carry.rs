@@ -1,8 +1,8 @@
 //! The facts that Verus forgets on the way into a loop, and on the way out.
 
 use super::flow::specify;
-use super::{fits, naming};
 use super::survey::Survey;
+use super::{fits, naming};
 use crate::annotation::{Annotation, Place, Tier};
 use crate::run::Point;
 use crate::syntax::{Bin, Keyword, Op, Term, Ty, Var};
@@ -17,7 +17,11 @@ impl Survey<'_> {
                 let (start, end) = (specify(self.program, start), specify(self.program, end));
                 let length = Term::sum(&[(1, end.clone()), (-1, start.clone())]);
                 let clipped = Term::new(Op::If, [start.bin(Bin::Le, &end), length.clone(), Term::int(0)]);
-                (if start.number() == Some(0) { length } else { clipped }, Term::sum(&[(1, start), (1, index.term())]), "")
+                (
+                    if start.number() == Some(0) { length } else { clipped },
+                    Term::sum(&[(1, start), (1, index.term())]),
+                    "",
+                )
             }
             (_, Some(read)) if over.op != Op::Range => {
                 let is_borrowed = over.is_method("iter") || self.program.ty(over).is("&");
@@ -27,7 +31,10 @@ impl Survey<'_> {
         };
         let [length, item] = [length, item].map(|term| self.program.well_typed(&term));
         let claim = format!("{star}(#[trigger] {name}.seq()[k]) == {item}");
-        let texts = [format!("{name}.seq().len() == {length}"), format!("forall|k: int| 0 <= k < {name}.seq().len() ==> {claim}")];
+        let texts = [
+            format!("{name}.seq().len() == {length}"),
+            format!("forall|k: int| 0 <= k < {name}.seq().len() ==> {claim}"),
+        ];
         let (place, needs) = (Place::Clause(self.number, Keyword::Invariant), Vec::from_iter(naming(self.cycle)));
         let usable = texts.into_iter().filter(|_| fits(&length, &self.scope));
         usable.map(|text| Annotation { needs: needs.clone(), ..Annotation::new(place, text, Tier::Likely) }).collect()

@@ -142,7 +142,8 @@ impl<'p> Subject<'p> {
             needs.extend(given.map(|pair| Support::Ghost(0, format!("let ghost {} = {};", var.name(), pair.0.name()))));
             for cycle in &function.loops {
                 needs.extend(cycle.changed.iter().filter(|pair| pair.1 == var).map(|pair| copy(cycle.site, pair)));
-                needs.extend(naming(cycle).filter(|_| cycle.counter.as_ref() == Some(&var) && var.name().contains('.')));
+                needs
+                    .extend(naming(cycle).filter(|_| cycle.counter.as_ref() == Some(&var) && var.name().contains('.')));
             }
             // Verus turns operators into method calls, which need the type of their left side at once.
             let is_needy = |node: &Term| match node.binary() {

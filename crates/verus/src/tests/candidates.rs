@@ -9,8 +9,13 @@ fn each_kind_of_candidate_is_proposed() {
     for (items, expected) in [
         (
             "fn f(a: &mut Vec<i32>, n: i32) requires old(a).len() == n, n < 99 { let mut i = 0; while i < n as usize { a.set(i, 2 * i as i32 + 3); i += 1; } }",
-            &["a.len() == n", "n < 99", "i <= n", "forall|k: int| 0 <= k < i ==> a[k] == 2 * k as i32 + 3", "n as usize - i"]
-                [..],
+            &[
+                "a.len() == n",
+                "n < 99",
+                "i <= n",
+                "forall|k: int| 0 <= k < i ==> a[k] == 2 * k as i32 + 3",
+                "n as usize - i",
+            ][..],
         ),
         (
             "fn f(v: &Vec<u8>) -> (r: Vec<u8>) ensures r@ == v@.filter(|x: u8| x > 1) {

@@ -92,6 +92,13 @@ fn is_transformation(command: &str) -> bool {
 /// The shell's owner.
 pub struct Desk<'a> {
     workspace: &'a Workspace<'a>,
+    pub loaded: Loaded,
+}
+
+/// What a desk holds. It can go to another on the same text and folder.
+#[derive(Default)]
+pub struct Loaded {
+    pub roots: Vec<Root>,
     drivers: Vec<PathBuf>,
     shell: Option<Shell>,
     /// What each command made of a goal: the node of the transformation, unless it failed.
@@ -104,17 +111,16 @@ pub struct Desk<'a> {
 
 impl<'a> Desk<'a> {
     /// Loads the file, and lists its goals.
-    pub fn open(workspace: &'a Workspace<'a>, drivers: Vec<PathBuf>) -> Result<(Self, Vec<Root>)> {
+    pub fn open(workspace: &'a Workspace<'a>, drivers: Vec<PathBuf>) -> Result<Self> {
         let text = &workspace.source.text;
         let spares =
             (0..=text.matches("module").count() + text.matches("theory").count()).map(|n| format!("goal g{n}: true\n"));
         fs::write(workspace.path(SPARE_FILE), format!("module Spare\n{}end\n", spares.collect::<String>()))?;
-        let (applied, root_ids) = Default::default();
-        let mut desk = Self { workspace, drivers, shell: None, applied, root_ids, retired: 0.0, restarts: 0 };
+        let mut desk = Self::resume(workspace, Loaded { drivers, ..Loaded::default() });
         desk.start()?.save()?;
         let session = Element::parse(&fs::read_to_string(desk.folder().join(crate::session::FILE))?)?;
         let file = session.all("file").find(|file| file.file_name() == workspace.name);
-        let mut roots = Vec::new();
+        let Loaded { roots, root_ids, .. } = &mut desk.loaded;
         for theory in file.iter().flat_map(|file| file.all("theory")) {
             roots.extend(theory.all("goal").map(|goal| Root {
                 theory: theory.get("name").into(),
@@ -122,46 +128,50 @@ impl<'a> Desk<'a> {
                 explanation: goal.get("expl").into(),
             }));
         }
-        ensure!(roots.len() == desk.root_ids.len(), "why3 shell lists other goals than it saves");
-        Ok((desk, roots))
+        ensure!(roots.len() == root_ids.len(), "why3 shell lists other goals than it saves");
+        Ok(desk)
+    }
+
+    pub fn resume(workspace: &'a Workspace<'a>, loaded: Loaded) -> Self {
+        Self { workspace, loaded }
     }
 
     fn folder(&self) -> PathBuf {
-        self.workspace.path(format!("shell{}", self.restarts))
+        self.workspace.path(format!("shell{}", self.loaded.restarts))
     }
 
     fn start(&mut self) -> Result<&mut Shell> {
-        if self.shell.is_none() {
+        if self.loaded.shell.is_none() {
             fs::create_dir_all(self.folder())?;
             let files = [SPARE_FILE, &self.workspace.name].map(Element::file);
             fs::write(self.folder().join(crate::session::FILE), Element::session(files.into()).to_text())?;
-            let mut shell = Shell::open(self.workspace, &self.folder(), &self.drivers)?;
+            let mut shell = Shell::open(self.workspace, &self.folder(), &self.loaded.drivers)?;
             shell.patience = (self.workspace.settings.timeout / 3).max(Duration::from_secs(2));
             // Its list of the session follows its greeting.
             shell.sync()?;
-            self.applied.clear();
-            self.root_ids = shell.goals();
-            self.shell = Some(shell);
+            self.loaded.applied.clear();
+            self.loaded.root_ids = shell.goals();
+            self.loaded.shell = Some(shell);
         }
-        Ok(self.shell.as_mut().expect("it was just started"))
+        Ok(self.loaded.shell.as_mut().expect("it was just started"))
     }
 
     fn retire(&mut self) {
-        self.retired += self.shell.take().map_or(0.0, |mut shell| shell.cpu());
-        self.restarts += 1;
+        self.loaded.retired += self.loaded.shell.take().map_or(0.0, |mut shell| shell.cpu());
+        self.loaded.restarts += 1;
     }
 
     /// The CPU seconds of all its shells.
     pub fn cpu(&mut self) -> f32 {
-        self.retired + self.shell.as_mut().map_or(0.0, Shell::cpu)
+        self.loaded.retired + self.loaded.shell.as_mut().map_or(0.0, Shell::cpu)
     }
 
     /// Answers orders until no sender is left.
     pub fn serve(&mut self, orders: mpsc::Receiver<Order>) {
         while let Ok(first) = orders.recv() {
             let batch: Vec<Order> = [first].into_iter().chain(orders.try_iter()).collect();
-            let patience = 1 + self.restarts as usize / 2;
-            if self.shell.as_ref().is_some_and(|shell| {
+            let patience = 1 + self.loaded.restarts as usize / 2;
+            if self.loaded.shell.as_ref().is_some_and(|shell| {
                 shell.listed > LISTING_LIMIT * patience || shell.memory() > MEMORY_LIMIT * patience as u64
             }) {
                 self.retire();
@@ -194,12 +204,12 @@ impl<'a> Desk<'a> {
 
     /// The node of a request, or `None` if a transformation on the way fails; or else the first one not yet applied.
     fn resolve(&self, request: &Request) -> Result<Option<Id>, (Id, Arc<str>)> {
-        let children = &self.shell.as_ref().expect("a shell runs").heard.children;
+        let children = &self.loaded.shell.as_ref().expect("a shell runs").heard.children;
         let apply = |goal: Option<Id>, command: &Arc<str>| match goal.map(|goal| (goal, command.clone())) {
-            Some(key) => self.applied.get(&key).copied().ok_or(key),
+            Some(key) => self.loaded.applied.get(&key).copied().ok_or(key),
             None => Ok(None),
         };
-        let mut node = self.root_ids.get(request.place.root).copied();
+        let mut node = self.loaded.root_ids.get(request.place.root).copied();
         for (command, subgoal) in &request.place.path {
             node = apply(node, command)?.and_then(|applied| children.get(&applied)?.get(*subgoal).copied());
         }
@@ -214,7 +224,7 @@ impl<'a> Desk<'a> {
             if missing.is_empty() {
                 return Ok(requests.iter().map(|request| self.resolve(request).unwrap_or_default()).collect());
             }
-            let shell = self.shell.as_mut().expect("a shell runs");
+            let shell = self.loaded.shell.as_mut().expect("a shell runs");
             let newest = |shell: &Shell, goal: &Id| shell.heard.children.get(goal).and_then(|all| all.last().copied());
             let before: Vec<Option<Id>> = missing.keys().map(|goal| newest(shell, goal)).collect();
             let sendable = missing.iter().filter(|(_, command)| is_transformation(command));
@@ -225,7 +235,8 @@ impl<'a> Desk<'a> {
             for ((goal, command), before) in missing.into_iter().zip(before) {
                 // A new node without subgoals closes the goal only if Why3 says so.
                 let is_step = |node: &Id| shell.heard.children.contains_key(node) || shell.heard.proved.contains(node);
-                self.applied
+                self.loaded
+                    .applied
                     .insert((goal, command), newest(shell, &goal).filter(|&node| Some(node) != before).filter(is_step));
             }
         }
@@ -234,7 +245,7 @@ impl<'a> Desk<'a> {
     fn answer(&mut self, requests: &[&Request]) -> Result<Vec<Reply>> {
         self.start()?;
         let nodes = self.derive(requests)?;
-        let shell = self.shell.as_mut().expect("a shell runs");
+        let shell = self.loaded.shell.as_mut().expect("a shell runs");
         let (mut goals, mut orders, mut watched) = (Vec::new(), Vec::new(), Vec::new());
         for (request, node) in requests.iter().zip(nodes) {
             let subgoals = |node| shell.heard.children.get(&node).cloned().unwrap_or_default();

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use proofmend_core::{Diagnostic, Settings, Source};
-use proofmend_run::{Process, merge_output};
+use proofmend_run::{Key, Process, merge_output};
 use tempfile::TempDir;
 
 use super::conf::Section;
@@ -23,7 +24,9 @@ pub struct Workspace<'a> {
     pub name: String,
     /// The folders that the file's imports need beyond Why3's own load path.
     pub library: Vec<PathBuf>,
-    folder: TempDir,
+    /// Stands for the text, and for that of all it imports.
+    pub key: Key,
+    pub folder: Arc<TempDir>,
 }
 
 impl<'a> Workspace<'a> {
@@ -36,8 +39,9 @@ impl<'a> Workspace<'a> {
         let given: Vec<PathBuf> = install.main.all("loadpath").map(PathBuf::from).collect();
         library.retain(|folder| !given.contains(folder));
         // Why3 refuses a name that two folders have, so one is added only for an import that needs it.
-        let (home, mut wanted) = (fs::canonicalize(&source.path)?, locate::imports(&source.text));
-        let mut seen = Vec::new();
+        let home = fs::canonicalize(&source.path).or_else(|_| std::path::absolute(&source.path))?;
+        let (mut wanted, mut seen) = (locate::imports(&source.text), Vec::new());
+        let mut texts = vec![Key::of_bytes(source.text.as_bytes())];
         while let Some(import) = wanted.pop() {
             let file = |folder: &Path| {
                 ["mlw", "why", "coma"]
@@ -45,17 +49,20 @@ impl<'a> Workspace<'a> {
                     .into_iter()
                     .find(|f| f.is_file())
             };
-            if seen.contains(&import) || given.iter().any(|folder| file(folder).is_some()) {
+            if seen.contains(&import) {
                 continue;
             }
-            let mut folders = library.iter().map(PathBuf::as_path).chain(home.ancestors().skip(1));
+            let mut folders = given.iter().chain(&library).map(PathBuf::as_path).chain(home.ancestors().skip(1));
             if let Some((folder, file)) = folders.find_map(|folder| Some((folder.to_owned(), file(folder)?))) {
-                wanted.extend(locate::imports(&fs::read_to_string(file).unwrap_or_default()));
-                library.extend((!library.contains(&folder)).then_some(folder));
+                let text = fs::read_to_string(file).unwrap_or_default();
+                wanted.extend(locate::imports(&text));
+                texts.push(Key::of_bytes(text.as_bytes()));
+                library.extend((!library.contains(&folder) && !given.contains(&folder)).then_some(folder));
             }
             seen.push(import);
         }
-        Ok(Self { install, source, settings, name, library, folder })
+        let key = Key::of(&(&name, texts));
+        Ok(Self { install, source, settings, name, library, key, folder: Arc::new(folder) })
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {

@@ -3,19 +3,21 @@
 //! The files are dealt into shards. Each task of the array writes its shard's events to a file, all at once when it
 //! is done, and the coordinator passes each such file on once. So a task that dies or runs twice changes nothing.
 
+mod shard;
+
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use proofmend_core::{Companion, Edit, Event, Language, Outcome, Settings, Source, replace_file};
+use proofmend_core::{Cluster, Event, Settings, Source, Training, replace_file};
 use proofmend_run::{Key, Store, interrupt};
-use serde::{Deserialize, Serialize};
 
-use crate::Exit;
-use crate::engine::{self, Batch};
+pub use self::shard::work;
+use self::shard::{ERRAND, KNOWN, Record, Shard};
+use crate::engine::Batch;
 
 /// Where a run keeps its shards, below the working folder.
 const FOLDER: &str = ".proofmend-slurm";
@@ -26,23 +28,8 @@ const SUBMISSIONS: usize = 3;
 /// How often the results are looked for, and how often the controller is asked.
 const POLLS: (Duration, Duration) = (Duration::from_millis(200), Duration::from_secs(3));
 
-#[derive(Serialize, Deserialize)]
-struct Shard {
-    sources: Vec<Source>,
-    settings: Settings,
-    workers: usize,
-}
-
-/// An event, with the path of its file in place of the text.
-#[derive(Serialize, Deserialize)]
-enum Record {
-    Outcome(PathBuf, Box<Outcome>),
-    Finished(PathBuf, Vec<Edit>),
-    Companion(PathBuf, Box<Companion>),
-    Note(String),
-    /// The language could not start.
-    Failure(String),
-}
+/// The files of each shard that failed, and why.
+type Failures = Vec<(Vec<PathBuf>, anyhow::Error)>;
 
 fn slurm(command: &mut Command) -> Result<String> {
     let name = command.get_program().to_string_lossy().into_owned();
@@ -52,48 +39,29 @@ fn slurm(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
-/// One task of the array.
-pub fn work(folder: &Path, languages: &[&dyn Language]) -> Result<Exit> {
-    let file = folder.join(std::env::var("SLURM_ARRAY_TASK_ID").context("this command is for Slurm's job arrays")?);
-    let Shard { sources, settings, workers } = serde_json::from_slice(&fs::read(file.with_extension("shard"))?)?;
-    let language = sources
-        .first()
-        .and_then(|source| crate::inputs::language_of(&source.path, languages))
-        .context("the shard is damaged")?;
-    let records = Mutex::new(Vec::new());
-    let report = |event| {
-        records.lock().unwrap().push(match event {
-            Event::Outcome(source, outcome) => Record::Outcome(source.path.clone(), outcome),
-            Event::Finished(source, edits) => Record::Finished(source.path.clone(), edits),
-            Event::Companion(source, companion) => Record::Companion(source.path.clone(), companion),
-            Event::Note(note) => Record::Note(note),
-            _ => return,
-        });
-    };
-    // SQLite is not safe on a network file system.
-    let failures = engine::prove(
-        vec![Batch { language: languages[language], sources, settings }],
-        workers,
-        &Store::in_memory()?,
-        &report,
-    );
-    ensure!(!interrupt::requested(), "interrupted");
-    let mut records = records.into_inner().unwrap();
-    records.extend(failures.iter().map(|failure| Record::Failure(format!("{:#}", failure.1))));
-    replace_file(&file.with_extension("result"), &serde_json::to_vec(&records)?).map(|()| Exit::Done)
-}
-
 struct Coordinator<'c> {
     shards: Vec<Shard>,
     folder: PathBuf,
     name: String,
     /// The numbers of the shards whose results have not been passed on.
     pending: Vec<usize>,
-    failures: Vec<(Vec<PathBuf>, anyhow::Error)>,
+    failures: Failures,
+    /// The CPU time of a training's tasks.
+    spent: Duration,
+    store: &'c Store,
     report: &'c (dyn Fn(Event) + Sync),
 }
 
-impl Coordinator<'_> {
+impl<'c> Coordinator<'c> {
+    /// The same work gets the same folder, so a rerun finds the results so far.
+    fn new(shards: Vec<Shard>, errand: &[u8], store: &'c Store, report: &'c (dyn Fn(Event) + Sync)) -> Self {
+        let key = Key::of(&(env!("CARGO_PKG_VERSION"), &shards, Key::of_bytes(errand)));
+        let name = format!("proofmend-{:016x}", key.short());
+        let folder = std::env::current_dir().unwrap_or_default().join(FOLDER).join(&name);
+        let (pending, (failures, spent)) = ((0..shards.len()).collect(), Default::default());
+        Self { shards, folder, name, pending, failures, spent, store, report }
+    }
+
     fn collect(&mut self) -> Result<()> {
         // Listing the folder also refreshes what a network file system has cached of it.
         let names: Vec<PathBuf> = fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path()).collect();
@@ -109,6 +77,10 @@ impl Coordinator<'_> {
                     Record::Finished(path, edits) => (self.report)(Event::Finished(source(path)?, edits)),
                     Record::Companion(path, companion) => (self.report)(Event::Companion(source(path)?, companion)),
                     Record::Note(note) => (self.report)(Event::Note(note)),
+                    Record::Learned(spent) => {
+                        self.store.absorb(&result(&number).with_extension("sqlite"))?;
+                        self.spent += spent;
+                    }
                     Record::Failure(why) => {
                         self.failures.push((sources.iter().map(|source| source.path.clone()).collect(), anyhow!(why)))
                     }
@@ -130,7 +102,7 @@ impl Coordinator<'_> {
         slurm(command.args(["--output", &format!("{FOLDER}/{}/%a.log", self.name)])).map(drop)
     }
 
-    fn run(&mut self) -> Result<()> {
+    fn watch(&mut self) -> Result<()> {
         fs::create_dir_all(&self.folder)?;
         for (number, shard) in self.shards.iter().enumerate() {
             replace_file(&self.folder.join(format!("{number}.shard")), &serde_json::to_vec(shard)?)?;
@@ -164,35 +136,60 @@ impl Coordinator<'_> {
             std::thread::sleep(POLLS.0);
         }
     }
+
+    /// Leaves neither a job nor, if all shards are done, a file.
+    fn run(mut self) -> (Failures, Duration) {
+        let result = self.watch();
+        if self.pending.is_empty() {
+            fs::remove_dir_all(&self.folder).and_then(|()| fs::remove_dir(FOLDER)).ok();
+        } else {
+            slurm(Command::new("scancel").args(["--me", "--name", &self.name])).ok();
+        }
+        let unfinished = self.pending.iter().flat_map(|&number| &self.shards[number].sources);
+        let unfinished = unfinished.map(|source| source.path.clone()).collect();
+        self.failures.extend(result.err().filter(|_| !interrupt::requested()).map(|error| (unfinished, error)));
+        (self.failures, self.spent)
+    }
 }
 
-/// As [`engine::prove`], with `workers` cores for each task.
-pub fn prove(
-    batches: Vec<Batch>,
-    workers: usize,
-    report: &(dyn Fn(Event) + Sync),
-) -> Vec<(Vec<PathBuf>, anyhow::Error)> {
+/// As [`crate::engine::prove`], with `workers` cores for each task.
+pub fn prove(batches: Vec<Batch>, workers: usize, store: &Store, report: &(dyn Fn(Event) + Sync)) -> Failures {
     let files: usize = batches.iter().map(|batch| batch.sources.len()).sum();
     let (size, mut shards) = (files.div_ceil(MOST_SHARDS - batches.len()).max(1), Vec::new());
     for Batch { sources, settings, .. } in batches {
-        shards.extend(sources.chunks(size).map(|sources| Shard {
-            sources: sources.into(),
-            settings: settings.clone(),
-            workers,
-        }));
+        let shard = |own: &[Source]| Shard { sources: own.into(), settings: settings.clone(), workers, training: None };
+        shards.extend(sources.chunks(size).map(shard));
     }
-    let name = format!("proofmend-{:016x}", Key::of(&(env!("CARGO_PKG_VERSION"), &shards)).short());
-    let folder = std::env::current_dir().unwrap_or_default().join(FOLDER).join(&name);
-    let mut run =
-        Coordinator { pending: (0..shards.len()).collect(), shards, folder, name, failures: Vec::new(), report };
-    let result = run.run();
-    if run.pending.is_empty() {
-        fs::remove_dir_all(&run.folder).and_then(|()| fs::remove_dir(FOLDER)).ok();
-    } else {
-        slurm(Command::new("scancel").args(["--me", "--name", &run.name])).ok();
+    Coordinator::new(shards, &[], store, report).run().0
+}
+
+/// The helpers of one language's training.
+pub struct Helpers<'h> {
+    pub settings: Settings,
+    pub training: &'h Training,
+    pub workers: usize,
+    pub store: &'h Store,
+}
+
+impl Cluster for Helpers<'_> {
+    fn width(&self) -> usize {
+        MOST_SHARDS
     }
-    let unfinished =
-        run.pending.iter().flat_map(|&number| &run.shards[number].sources).map(|source| source.path.clone()).collect();
-    run.failures.extend(result.err().filter(|_| !interrupt::requested()).map(|error| (unfinished, error)));
-    run.failures
+
+    fn delegate(&self, errand: Vec<u8>, shares: Vec<Vec<Source>>, budget: Duration) -> Result<Duration> {
+        let training = Some(Training { budget, jobs: self.workers, ..self.training.clone() });
+        let shard = |sources| Shard {
+            sources,
+            settings: self.settings.clone(),
+            workers: self.workers,
+            training: training.clone(),
+        };
+        let run = Coordinator::new(shares.into_iter().map(shard).collect(), &errand, self.store, &drop);
+        fs::create_dir_all(&run.folder)?;
+        replace_file(&run.folder.join(ERRAND), &errand)?;
+        self.store.export(&run.folder.join(KNOWN))?;
+        let (mut failures, spent) = run.run();
+        ensure!(!interrupt::requested(), "interrupted: run the same command to go on");
+        failures.pop().map_or(Ok(spent), |failure| Err(failure.1))
+    }
 }

@@ -1,0 +1,56 @@
+//! What outlasts a request, so that a server need not find the provers or load a file again.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use proofmend_run::Key;
+use tempfile::TempDir;
+
+use crate::tool::desk::Loaded;
+use crate::tool::install::Install;
+use crate::tool::workspace::Workspace;
+
+/// How many files keep their shell.
+const MOST: usize = 4;
+
+struct Parked {
+    path: PathBuf,
+    key: Key,
+    loaded: Loaded,
+    folder: Arc<TempDir>,
+}
+
+static PARKED: Mutex<Vec<Parked>> = Mutex::new(Vec::new());
+static INSTALL: Mutex<Option<Arc<Install>>> = Mutex::new(None);
+
+/// The installation, as the first request that had provers found it.
+pub fn install() -> Result<Arc<Install>> {
+    let mut known = INSTALL.lock().unwrap();
+    let install = known.take().map_or_else(|| Install::with_provers().map(Arc::new), Ok)?;
+    Ok(known.insert(install).clone())
+}
+
+/// The file's last shell, unless a text has changed. The workspace moves into that shell's folder.
+pub fn take(workspace: &mut Workspace) -> Option<Loaded> {
+    let old = PARKED.lock().unwrap().extract_if(.., |old| old.path == workspace.source.path).next();
+    let Parked { loaded, folder, .. } = old.filter(|old| old.key == workspace.key)?;
+    workspace.folder = folder;
+    Some(loaded)
+}
+
+/// Keeps a shell for the file's next request, if there can be one.
+pub fn park(workspace: &Workspace, loaded: Loaded) {
+    if workspace.settings.warm {
+        let (path, key, folder) = (workspace.source.path.clone(), workspace.key, workspace.folder.clone());
+        let mut parked = PARKED.lock().unwrap();
+        parked.push(Parked { path, key, loaded, folder });
+        let surplus = parked.len().saturating_sub(MOST);
+        parked.drain(..surplus);
+    }
+}
+
+/// Ends all shells.
+pub fn clear() {
+    PARKED.lock().unwrap().clear();
+}
