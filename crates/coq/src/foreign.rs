@@ -23,8 +23,10 @@ pub fn is_tactic(sentence: &str) -> bool {
     starts_well && !lexer::names(sentence).any(|name| ESCAPES.contains(&name))
 }
 
+type Proof = (Vec<usize>, Ending);
+
 /// The sentences of a script outside its proofs, each with the proof that it opens.
-fn outline(script: &Script) -> Vec<(String, Option<(Vec<usize>, Ending)>)> {
+fn outline(script: &Script) -> Vec<(String, Option<Proof>)> {
     let proofs: Vec<_> =
         script.named_blocks().map(|named| named.1).filter(|block| block.ending != Ending::Missing).collect();
     let (mut all, mut at) = (Vec::new(), 0);

@@ -164,7 +164,7 @@ impl<'j> Judge<'j> {
             };
             // A wrong type in a candidate may show only in the user's code.
             let is_hidden = !origins.is_empty() && !(0..pool.len()).any(is_bad);
-            let is_kept = |&number: &usize| !is_bad(number) && !(is_hidden && pool[number].tier == Tier::Spare);
+            let is_kept = |&number: &usize| !(is_bad(number) || is_hidden && pool[number].tier == Tier::Spare);
             let kept: Proof = (0..pool.len()).filter(is_kept).map(|number| pool[number].clone()).collect();
             any |= kept.len() < pool.len();
             tasks[at].pool = kept;
@@ -235,8 +235,10 @@ impl<'j> Judge<'j> {
                     (task.effort.cpu_s + f64::from(sieve.spent()), task.effort.attempts + sieve.checks);
                 let sifted = match sifted {
                     Ok(sifted) => sifted,
-                    Err(Halt::Cpu) => return Ok(task.stop = Some(Stop::Timeout)),
-                    Err(Halt::Interrupted) => return Ok(task.stop = Some(Stop::Interrupted)),
+                    Err(halt @ (Halt::Cpu | Halt::Interrupted)) => {
+                        task.stop = Some(if matches!(halt, Halt::Cpu) { Stop::Timeout } else { Stop::Interrupted });
+                        return Ok(());
+                    }
                     Err(halt) => anyhow::bail!("Verus's solver {halt}"),
                 };
                 let proof = |numbers: &std::collections::BTreeSet<usize>| {

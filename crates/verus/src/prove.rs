@@ -41,8 +41,11 @@ struct Findings {
 #[derive(Serialize, Deserialize)]
 struct Stored {
     text: String,
-    proofs: Vec<(String, usize, Option<String>, Vec<String>, proofmend_core::Effort)>,
+    proofs: Vec<StoredProof>,
 }
+
+/// A function's name, offset, proof and assumptions, and what the proof cost.
+type StoredProof = (String, usize, Option<String>, Vec<String>, proofmend_core::Effort);
 
 /// The one edit that makes `new` of `old`.
 fn difference(old: &str, new: &str) -> Edit {

@@ -50,7 +50,8 @@ pub fn without_proofs<'f>(source: &Source, functions: impl Iterator<Item = &'f F
             }
         }
         if let Some(body) = function.body.as_ref().filter(|body| is_lemma && is_proof(body)) {
-            cuts = vec![body.span.start + 1..body.span.end - 1];
+            cuts.clear();
+            cuts.push(body.span.start + 1..body.span.end - 1);
         } else if function.mode == Mode::Proof {
             (own, cuts) = Default::default();
         }

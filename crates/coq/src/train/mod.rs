@@ -36,6 +36,9 @@ const METHODS: &[(&str, &[Stage])] = &[
 /// The share of the budget that may go into reading the proofs.
 const READING_SHARE: f32 = 0.85;
 
+/// Gives the bytes of an errand for a cluster's tasks.
+type Packer<'a> = &'a dyn Fn() -> Result<Vec<u8>>;
+
 /// A file that was read.
 struct Course<'a> {
     source: &'a Source,
@@ -98,7 +101,7 @@ impl School<'_> {
     /// With an `errand`, a cluster first fills the store with what the work will look for.
     fn each<'i, I: AsRef<Source> + Sync, T: Send>(
         &self,
-        (what, errand): (&str, Option<&dyn Fn() -> Result<Vec<u8>>>),
+        (what, errand): (&str, Option<Packer>),
         items: &'i [I],
         share: f32,
         work: impl Fn(&'i I, bool, &mut Duration) -> Option<T> + Sync,

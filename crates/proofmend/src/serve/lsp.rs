@@ -174,7 +174,9 @@ impl<'s> Server<'s> {
         let token = format!("proofmend {}", json!(id));
         let shows = self.capabilities["window"]["workDoneProgress"] == true;
         let progress = |value: Value| {
-            shows.then(|| self.notify("$/progress", json!({"token": token, "value": value}))).unwrap_or_default()
+            if shows {
+                self.notify("$/progress", json!({"token": token, "value": value}));
+            }
         };
         shows.then(|| self.ask("window/workDoneProgress/create", json!({"token": token})));
         progress(json!({"kind": "begin", "title": "proofmend", "cancellable": true}));

@@ -15,12 +15,8 @@ fn has_verus() -> bool {
     let found = which::which("verus").is_ok();
     if !found {
         // The test harness hides what `eprintln!` prints.
-        writeln!(
-            std::io::stderr(),
-            "SKIPPED {}: no `verus` is on PATH",
-            std::thread::current().name().unwrap_or_default()
-        )
-        .unwrap();
+        let line = format!("SKIPPED {}: no `verus` is on PATH\n", std::thread::current().name().unwrap_or_default());
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
     found
 }

@@ -43,12 +43,14 @@ impl Program {
             }
             (Op::Index, [list, at]) if exec && of(list).is_list() => self.expect(at, &Ty::named("usize")),
             (Op::Return, [value]) => self.expect(value, &function.result.ty()),
-            (Op::Method(_), [list, rest @ .., value]) if exec && of(list).is_list() => {
-                if ["push", "set", "insert", "push_back"].contains(&term.callee().unwrap_or_default()) {
-                    rest.iter().for_each(|at| self.expect(at, &Ty::named("usize")));
-                    self.expect(value, &of(list).arg(0));
-                    self.expect(list, &Ty::of(&of(list).name, [of(value)]));
-                }
+            (Op::Method(_), [list, rest @ .., value])
+                if exec
+                    && of(list).is_list()
+                    && matches!(term.callee(), Some("push" | "set" | "insert" | "push_back")) =>
+            {
+                rest.iter().for_each(|at| self.expect(at, &Ty::named("usize")));
+                self.expect(value, &of(list).arg(0));
+                self.expect(list, &Ty::of(&of(list).name, [of(value)]));
             }
             (Op::Call(_) | Op::Method(_), args) if exec => {
                 let params =

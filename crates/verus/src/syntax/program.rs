@@ -178,6 +178,8 @@ pub struct Data {
     pub variants: Vec<(Name, Vec<(Name, Ty)>)>,
 }
 
+type Fields = Vec<(Name, Ty)>;
+
 /// The declarations of a file, and those of other files that it can use.
 #[derive(Debug, Clone, Default)]
 pub struct Program {
@@ -266,7 +268,7 @@ impl Program {
     }
 
     /// The variants of a type, with its arguments put into their fields.
-    pub fn variants(&self, ty: &Ty) -> Option<Vec<(Name, Vec<(Name, Ty)>)>> {
+    pub fn variants(&self, ty: &Ty) -> Option<Vec<(Name, Fields)>> {
         let data = self.data.get(&ty.name)?.as_ref()?;
         let values: Vec<_> = data.generics.iter().zip(ty.args.iter()).collect();
         let fields =
