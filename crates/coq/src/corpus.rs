@@ -34,7 +34,9 @@ impl File {
     pub fn open(source: &Source, install: &Install, job: &Job) -> Result<Self, Diagnostic> {
         let whole = |error: anyhow::Error| Diagnostic { span: 0..0, message: format!("{error:#}") };
         let script = Arc::new(Script::parse(source.text.clone())?);
-        let path = std::fs::canonicalize(&source.path).map_err(|error| whole(error.into()))?;
+        // An editor's buffer may never have been saved.
+        let path = std::fs::canonicalize(&source.path).or_else(|_| std::path::absolute(&source.path));
+        let path = path.map_err(|error| whole(error.into()))?;
         let project = Project::find(&path, install).map_err(whole)?;
         let launch = Launch::new(install, &project, &path, &job.settings);
         Ok(Self { path, script, project, launch, version: install.version.clone() })

@@ -79,7 +79,10 @@ pub fn doctor(languages: &[&dyn Language], installer: Installer, console: &Conso
             console.print(&format!("{:indent$}fix: {fix}\n", "", indent = width + 12));
         }
     }
-    let works = |tools: &Vec<Tool>| tools.iter().all(|tool| tool.need != Need::Always || tool.state.is_ok());
+    let works = |tools: &Vec<Tool>| {
+        tools.iter().any(|tool| tool.state.is_ok())
+            && tools.iter().all(|tool| tool.need != Need::Always || tool.state.is_ok())
+    };
     if by_language.iter().any(works) { Exit::Done } else { Exit::Error }
 }
 

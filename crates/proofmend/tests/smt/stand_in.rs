@@ -9,8 +9,8 @@ const SCRIPTS: [&str; 9] = [
     "(set-logic QF_LIA)(declare-const x Int)(assert (< 2 x 4))\n(check-sat)(get-model)(get-value (x (+ x 1)))(exit)(echo \"no\")",
     "(set-option :print-success true)\n(declare-const x Int)\n(push 2)\n(assert (= x 1))\n(check-sat)\n(assert (= x 2))\n\
      (check-sat)\n(pop 1)\n(check-sat)\n(pop 5)\n(exit)\n",
-    "(set-option :produce-unsat-cores true)(declare-const p Bool)(declare-const q Bool)(assert (! (=> p q) :named a))\n\
-     (check-sat)\n(check-sat-assuming (p (not q)))\n(get-unsat-core)\n(check-sat-assuming (r))\n",
+    "(set-option :produce-unsat-cores true)(declare-const p Bool)(declare-const q Bool)(assert (! (and p q) :named a))\n\
+     (check-sat)\n(check-sat-assuming ((not q)))\n(get-unsat-core)\n(check-sat-assuming (r))\n",
     "(declare-const x Int)\n(assert (> y 0))\n(assert (and x true))\n(check-sat)\n\n  (get-value (z))\n(frobnicate)\n(assert (> x",
     "(assert false)\n(check-sat)\n(get-model)\n(reset)\n(check-sat)\n(reset-assertions)\n(echo \"sat\")\n(check-sat-using skip)\n",
     "(set-option :global-declarations true)(push)(declare-const |a (b| String)(pop)\n(assert (= |a (b| \"\"\")\")) ; (\n(check-sat)(get-model)\n",
@@ -18,6 +18,13 @@ const SCRIPTS: [&str; 9] = [
     "(set-option :smtlib2_compliant true)\n(declare-const p Bool)\n(check-sat)\n(push 1)\n(assert (and p (not p)))\n(check-sat)\n",
     "",
 ];
+
+/// A reply's lines, with those of each model sorted: their order depends on the lane that wins.
+fn settled(reply: &str) -> Vec<&str> {
+    let mut lines: Vec<&str> = reply.lines().collect();
+    lines.chunk_by_mut(|a, b| a.starts_with(' ') && b.starts_with(' ')).for_each(<[_]>::sort);
+    lines
+}
 
 #[test]
 fn replies_errors_and_exit_status_are_z3s() {
@@ -30,7 +37,7 @@ fn replies_errors_and_exit_status_are_z3s() {
         ] {
             let theirs = fed(&mut folder.program(z3.to_str().unwrap(), flags), script);
             let ours = fed(folder.command(&[&["smt"], flags].concat()).env("PROOFMEND_Z3", &z3), script);
-            assert_eq!(ours, theirs, "{z3:?} {flags:?} {script}");
+            assert_eq!((settled(&ours.0), ours.1), (settled(&theirs.0), theirs.1), "{z3:?} {flags:?} {script}");
         }
     }
 }
