@@ -6,7 +6,7 @@ use proofmend_search::portfolio::{Portfolio, Slice};
 fn lanes_take_turns_as_their_rates_fall_and_closed_ones_drop_out() {
     let (mut portfolio, mut taken) = (Portfolio::new(3, 0.1), Vec::new());
     for _ in 0..6 {
-        let (slice, _) = portfolio.rank(|slice| [3.0, 1.0, 0.9][slice.lane] / (slice.from + 0.1), |_| 0.0)[0];
+        let (slice, _) = portfolio.rank(|slice| [3.0, 0.95, 0.9][slice.lane] / (slice.from + 0.1), |_| 0.0)[0];
         portfolio.failed(slice, slice.until - slice.from, slice.lane == 1);
         taken.push((slice.lane, slice.until));
     }

@@ -19,13 +19,13 @@ pub fn imports(text: &str) -> Vec<PathBuf> {
         tokens(text).map(|token| token.1).filter(|word| !["export", "import"].contains(word)).collect();
     let mut files = Vec::new();
     for at in (0..words.len()).filter(|&at| ["use", "clone"].contains(&words[at])) {
-        let mut rest = &words[at..];
-        while let ["use" | "clone" | ",", tail @ ..] = rest {
+        let mut next = Some(&words[at + 1..]);
+        while let Some(tail) = next {
             let dots = tail.chunks(2).take_while(|pair| pair.get(1) == Some(&".")).count();
             files.extend(
                 (dots > 0).then(|| tail.iter().step_by(2).take(dots).map(|part| part.trim_matches('"')).collect()),
             );
-            rest = tail.get(2 * dots + 1..).unwrap_or_default();
+            next = tail.get(2 * dots + 1..).and_then(|rest| rest.strip_prefix(&[","]));
         }
     }
     files

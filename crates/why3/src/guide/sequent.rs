@@ -134,7 +134,7 @@ mod tests {
         assert_eq!(sequent.constants, [("u", "t"), ("n", "int"), ("j", "int")]);
         assert_eq!(sequent.algebraic_types, ["t"]);
         assert!(sequent.definition("size").unwrap().is_recursive() && sequent.definition("other").is_none());
-        let full = "theory Task\n  axiom A : p\n  \n  goal g :\n    q\nend\n";
+        let full = "theory Task\n\n  axiom A : p\n  \n  goal g :\n    q\nend\n";
         assert_eq!((goal_text(full), Sequent::parse(full).unwrap().facts[0].name), (Some("q"), "A"));
     }
 }
