@@ -81,6 +81,12 @@ impl Model {
         self.precedents.drain(..self.precedents.len().saturating_sub(MOST_PRECEDENTS));
     }
 
+    /// What [`Model::add`] noted of a query.
+    pub fn runs(&self, id: u64) -> impl Iterator<Item = (&Lane, f32, bool)> {
+        let runs = self.precedents.iter().filter(move |precedent| precedent.id == id).flat_map(|known| &known.runs);
+        runs.map(|&(lane, seconds, solved)| (&self.lanes[lane], seconds, solved))
+    }
+
     /// The lanes that decided the queries most like this one.
     pub fn favourites(&self, features: &Features) -> impl Iterator<Item = &Lane> {
         self.forecast(features, false).favourites().into_iter().map(|lane| &self.lanes[lane])

@@ -49,6 +49,10 @@ fn the_default_method_writes_a_strategy_and_a_model_and_reports_on_held_out_quer
         said.split(" lanes were kept").next().unwrap().rsplit(' ').next().unwrap().parse::<usize>().unwrap()
     };
     assert!(lanes(&learn(&folder, "--budget 0.001")) > 1);
+    // So does one that has only the model.
+    let program = env!("CARGO_BIN_EXE_proofmend");
+    let again = format!("'{program}' learn log.smt2 --out n --model m --timeout 2 --budget 0.001 --no-cache");
+    assert!(lanes(&folder.shell(&again)) > 1);
 }
 
 #[test]

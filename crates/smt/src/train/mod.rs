@@ -153,7 +153,10 @@ pub fn learn(sources: &[Source], job: &Job, training: &Training) -> Result<()> {
     }
     // The search goes on from all that is known. The agent's run is replayed instead, at its old cost.
     match parts {
-        None => all.iter().for_each(Case::recall),
+        None => {
+            all.iter().for_each(Case::recall);
+            cases.iter().for_each(|case| case.inherit(&model));
+        }
         Some(_) => cases.truncate(QUERIES.1.max((budget / (QUERIES.0 * limit)) as usize)),
     }
     cases.iter().for_each(|case| track.cross_check(case));

@@ -10,6 +10,7 @@ use super::corpus::Query;
 use super::ledger::{Ledger, Trial};
 use crate::features::Theory;
 use crate::lane::{Lane, Tactic, Tier};
+use crate::model::Model;
 use crate::solver::{Answer, Heat, Pipe, Solvers};
 
 /// So many Z3s for each worker keep their query loaded.
@@ -38,6 +39,16 @@ impl Case {
     /// Takes in all that earlier runs saw, at no cost.
     pub fn recall(&self) {
         self.ledger().clone_from(&self.stored.lock().unwrap());
+    }
+
+    /// Takes in a model's times on this very query, for the lanes that the store knows nothing of.
+    pub fn inherit(&self, model: &Model) {
+        let mut ledger = self.ledger();
+        for (lane, seconds, solved) in model.runs(self.query.key.short()) {
+            // A model does not say which answer it was. Only stored answers are cross-checked, so either will do.
+            let answer = [Answer::Sat, Answer::Unsat].into_iter().find(|&answer| solved && lane.settles(answer));
+            ledger.lanes.entry(lane.clone()).or_insert(Trial { answer, seconds });
+        }
     }
 
     pub fn is_tried(&self) -> bool {
