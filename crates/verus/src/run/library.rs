@@ -9,6 +9,8 @@ use super::value::{Aside, limits};
 use crate::syntax::{Bin, Op, Program, Term, Ty};
 
 const OUT_OF_BOUNDS: &str = "the index is out of bounds";
+/// Copies of a longer sequence cost more fuel, which bounds the memory of a recursion that holds one at each level.
+const LONG: usize = 5000;
 
 /// A position from 0 up to but not including `end`.
 fn position(value: &Value, end: usize) -> Option<usize> {
@@ -190,7 +192,7 @@ impl Machine<'_> {
             items.get(from..to).map(|part| Value::seq(part.to_vec())).ok_or_else(|| outside.clone())
         };
         if !matches!(name, "len" | "is_empty" | "index" | "last" | "first" | "get") {
-            self.afford(length as i128 / 4)?;
+            self.afford(if length > LONG { 2 * length } else { length / 4 } as i128)?;
         }
         Ok(Some(match (name, rest) {
             ("len" | "unicode_len", []) => Value::size(length),
