@@ -58,15 +58,18 @@ test-cluster:
 	$(CARGO) build --locked -p proofmend
 	$(SUDO) scripts/test-cluster.sh target/debug/proofmend
 
+# $(call programs,TESTS) gives the shell the paths of those test programs.
+programs = $(foreach test,$(1),$$(grep -o '"executable":"[^"]*/deps/$(test)-[^"]*' target/tests.json | cut -d'"' -f4))
+COQ_PACKAGES = coq,libcoq-stdlib,libcoq-hammer,eprover,ocaml-dune,z3,cvc4
+
 # Debian's trixie has Coq 8.20 and Why3 1.8, and its testing has Rocq 9. `make test` covers the older ones.
-SUITES = trixie testing
 test-versions:
 	$(call install,$(call unless,mmdebstrap,mmdebstrap) $(DEMO_PACKAGES))
 	$(CARGO) run --locked -p proofmend -- setup
 	$(PYSMT)
-	$(CARGO) test --no-run -p proofmend --test coq --test why3 --test smt --message-format json > target/tests.json
-	for suite in $(SUITES); do $(SUDO) scripts/test-versions.sh $$suite "$(DATA)" \
-		$$(grep -o '"executable":"[^"]*/deps/[^"]*' target/tests.json | cut -d'"' -f4) || exit; done
+	$(CARGO) test --no-run --workspace --message-format json > target/tests.json
+	$(SUDO) scripts/test-versions.sh trixie $(COQ_PACKAGES),why3,cvc5 "$(DATA)" $(call programs,coq why3 smt)
+	$(SUDO) scripts/test-versions.sh testing $(COQ_PACKAGES) "$(DATA)" $(call programs,coq)
 
 # An archive with the binary, its completions, the examples and the manual.
 package:

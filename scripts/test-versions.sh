@@ -1,19 +1,16 @@
 #!/usr/bin/env bash
 # Runs test programs with the provers of one Debian suite, in a root that is kept in target/suites. Run it as root.
-# Usage: test-versions.sh SUITE MAKERS_DATA PROGRAM...
+# Usage: test-versions.sh SUITE PACKAGES MAKERS_DATA PROGRAM...
 set -euo pipefail
-suite=$1 data=$2
-shift 2
+suite=$1 packages=$2 data=$3
+shift 3
 project=$(realpath "$(dirname "$0")/..")
 root=$project/target/suites/$suite
 
 if [ ! -e "$root.ready" ]; then
     rm -rf "$root"
     mkdir -p "$root"
-    # Not every suite has cvc5, and a pattern may match nothing.
-    mmdebstrap --variant=apt --skip=chroot/mount "$suite" "$root" \
-        --include=coq,libcoq-stdlib,libcoq-hammer,eprover,ocaml-dune,why3,z3,cvc4,python3,patch,procps \
-        --include='?exact-name(cvc5)'
+    mmdebstrap --variant=apt --skip=chroot/mount --include="$packages,python3,patch,procps" "$suite" "$root"
     touch "$root.ready"
 fi
 
@@ -27,7 +24,7 @@ exec unshare --mount --pid --fork bash -ec '
         mount --bind "$folder" "$root$folder"
     done
     inside() { chroot "$root" env -i -C "$project/crates/proofmend" PATH=/usr/bin PROOFMEND_DATA="$data" "$@"; }
-    inside sh -c "coqc --version | head -1; why3 --version; z3 --version"
+    inside sh -c "coqc --version | head -1; z3 --version; ! command -v why3 > /dev/null || why3 --version"
     status=0
     for program; do
         inside $program || status=1

@@ -25,7 +25,7 @@ pub use autoencoder::{Autoencoder, CODE_WIDTH, Encoder, Fit, TOKENS};
 pub use c45::c45;
 pub use chooser::{Answer, Chooser, FEATURES, Feature, MAX_ACTIONS, Odds, Question, Trainer};
 pub use index::{Index, best};
-pub use precedent::{Forecast, Outlook, Precedent};
+pub use precedent::{Forecast, Outlook, Precedent, rivalry};
 pub use pretrain::{Trial, pretrain};
 pub use rates::{Observation, Rates};
 pub use reinforce::{Exchange, Experience, Learner, Progress, State};

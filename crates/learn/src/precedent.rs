@@ -24,6 +24,10 @@ const ONSET: f32 = 0.03;
 const TAIL: f32 = 0.12;
 /// Up to this share of all hope goes to the neighbours' lanes.
 const LEARNED_HOPE: f32 = 0.8;
+/// The first lane is outclassed on a problem that another solves this many times faster.
+const OUTCLASSED: f32 = 3.0;
+/// The other lanes get their full time if it is outclassed on this share of the problems, and at least this much of it.
+const CONTESTED: (f32, f32) = (0.2, 0.04);
 
 /// A problem on which lanes were timed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -48,6 +52,25 @@ impl Precedent {
     fn distance(&self, point: &[f32]) -> f32 {
         self.point.iter().zip(point).map(|(a, b)| (a - b) * (a - b)).sum::<f32>().sqrt()
     }
+
+    /// Whether the first lane is outclassed, unless it was cut off too soon to tell or the problem is trivial.
+    fn outclasses_first(&self) -> Option<bool> {
+        let best = self.runs.iter().filter(|run| run.2).map(|run| run.1).reduce(f32::min)?;
+        let &(_, seconds, solved) = self.runs.iter().find(|run| run.0 == 0)?;
+        let is_outclassed = seconds + ONSET >= OUTCLASSED * (best + ONSET);
+        (is_outclassed || solved && seconds > 2.0 * ONSET).then_some(is_outclassed)
+    }
+}
+
+/// How much the other lanes deserve beside the first, up to 1, judged by precedents with weights.
+///
+/// Lanes that differ only by chance each win some problems, and to share the time among them loses the hard ones.
+pub fn rivalry<'p>(precedents: impl Iterator<Item = (&'p Precedent, f32)>) -> f32 {
+    let (mut outclassed, mut all) = (0.05, 0.05);
+    for (verdict, weight) in precedents.filter_map(|(one, weight)| Some((one.outclasses_first()?, weight))) {
+        (outclassed, all) = (outclassed + weight * f32::from(verdict), all + weight);
+    }
+    (outclassed / all / CONTESTED.0).powi(5).clamp(CONTESTED.1, 1.0)
 }
 
 /// What is expected of each lane on one problem.
@@ -57,6 +80,8 @@ pub struct Forecast {
     weights: Vec<f32>,
     /// For each lane, the neighbours that it solved and its seconds there.
     successes: Vec<Vec<(usize, f32)>>,
+    /// What the rates of all lanes but the first are multiplied by.
+    pub rivalry: f32,
 }
 
 /// The chance that a lane is still at work after `seconds`, if it took `time` on a neighbour.
@@ -77,6 +102,7 @@ impl Forecast {
         nearest.sort_by(|a, b| a.0.total_cmp(&b.0));
         nearest.truncate(NEIGHBOURS);
         let mut weights: Vec<f32> = nearest.iter().map(|one| 1.0 / (1.0 + (one.0 / REACH).powi(2))).collect();
+        let rivalry = rivalry(nearest.iter().map(|one| one.1).zip(weights.iter().copied()));
         let familiarity = weights.first().map_or(0.0, |nearest| nearest / (nearest + STRANGE));
         let sum: f32 = weights.iter().sum();
         weights.iter_mut().for_each(|weight| *weight *= familiarity / sum);
@@ -101,7 +127,7 @@ impl Forecast {
         let learned = LEARNED_HOPE * (familiarity * solved.sum::<f32>()).sqrt();
         let all = hope.iter().sum::<f32>() / total.max(1e-9);
         hope.iter_mut().zip(credit).for_each(|(hope, credit)| *hope += learned * (all * credit - *hope));
-        Self { hope, weights, successes }
+        Self { hope, weights, successes, rivalry }
     }
 
     /// The first lane and those that solved a neighbour, the most hopeful first.
@@ -141,13 +167,23 @@ impl Outlook<'_> {
             1.0 - self.forecast.successes[lane].iter().map(solved).sum::<f32>()
         };
         let luck = TAIL * self.forecast.hope[lane] * ((until + ONSET) / (from + ONSET)).ln();
-        ((unsolved(from) / unsolved(until)).ln().max(0.0) + luck) / (until - from)
+        let share = if lane == 0 { 1.0 } else { self.forecast.rivalry };
+        share * ((unsolved(from) / unsolved(until)).ln().max(0.0) + luck) / (until - from)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn lanes_that_win_only_by_a_little_get_little_time() {
+        let share = |first: (f32, bool)| {
+            let precedent = Precedent { id: 0, point: vec![0.0], runs: vec![(0, first.0, first.1), (1, 0.5, true)] };
+            Forecast::new(&vec![precedent; 10], &[0.0], vec![1.0, 0.0]).rivalry
+        };
+        assert_eq!([(0.6, true), (0.6, false), (5.0, true), (5.0, false)].map(share), [CONTESTED.1, 1.0, 1.0, 1.0]);
+    }
 
     #[test]
     fn the_nearest_precedent_leads_until_its_lane_is_overdue() {

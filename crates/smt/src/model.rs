@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use proofmend_core::replace_file;
-use proofmend_learn::{Forecast, Precedent, file};
+use proofmend_learn::{Forecast, Precedent, file, rivalry};
 use serde::{Deserialize, Serialize};
 
 use crate::features::{self, Features, Theory};
@@ -87,6 +87,11 @@ impl Model {
         runs.map(|&(lane, seconds, solved)| (&self.lanes[lane], seconds, solved))
     }
 
+    /// Whether other lanes are often much faster than stock Z3 on these queries.
+    pub fn beats_stock(&self, ids: &[u64]) -> bool {
+        rivalry(self.precedents.iter().filter(|one| ids.contains(&one.id)).map(|one| (one, 1.0))) >= 1.0
+    }
+
     /// The lanes that decided the queries most like this one.
     pub fn favourites(&self, features: &Features) -> impl Iterator<Item = &Lane> {
         self.forecast(features, false).favourites().into_iter().map(|lane| &self.lanes[lane])
@@ -99,6 +104,11 @@ impl Model {
             None if matches!(lane, Lane::Sifted(..)) && features.theory() == Theory::Quantified => SIFTED_HOPE,
             None => 0.0,
         };
-        Forecast::new(&self.precedents, &features.point(), self.lanes.iter().map(hope).collect())
+        let mut forecast = Forecast::new(&self.precedents, &features.point(), self.lanes.iter().map(hope).collect());
+        if incremental {
+            // The precedents show how Z3 does on a first check.
+            forecast.rivalry = 1.0;
+        }
+        forecast
     }
 }

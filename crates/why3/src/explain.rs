@@ -110,17 +110,8 @@ impl<'a> Explainer<'a> {
             for refuter in &refuters {
                 let Some(left) = Some(end - lab.spent()).filter(|&left| left > 0.1) else { return weakness };
                 let provers = [renamed(refuter, "Refuter"), renamed(&checker.entry, "Checker")];
-                let flags = [
-                    "-P",
-                    "Refuter",
-                    "-t",
-                    "1",
-                    "--check-ce",
-                    "--rac-prover",
-                    "Checker 1 1000",
-                    "--rac-timelimit",
-                    "1",
-                ];
+                let flags =
+                    ["-P", "Refuter", "-t", "1", "--check-ce", "--rac-prover", "Checker", "--rac-timelimit", "1"];
                 let output = self.prove(lab, &provers, &[&flags, chosen].concat(), left);
                 let file = source.path.file_name().unwrap_or_default().to_string_lossy();
                 match checked_run(&output.replace(&self.workspace.name, &file)) {
@@ -151,7 +142,7 @@ fn checked_run(output: &str) -> Option<(bool, String)> {
         };
         if verdict.contains("The program does not comply to the verification goal, for example") {
             return Some((true, run));
-        } else if verdict.contains("The contracts of some function or loop are too weak, for example") {
+        } else if verdict.contains("The contracts of ") && verdict.contains(", for example") {
             found = found.or(Some((false, run)));
         }
     }
@@ -177,6 +168,8 @@ mod tests {
             report("The contracts of some function or loop are too weak, for example"),
             Some((false, "x = 0".into()))
         );
+        let newer = "The contracts of the following functions/loops are too weak :\n  - Loop at line 8\n, for example";
+        assert_eq!(report(newer), Some((false, "x = 0".into())));
         let either = "The program does not comply to the verification goal, or the contracts of some loop or function are too weak, for example";
         assert_eq!(report(either), None);
         assert_eq!(report("Sorry, we don't have a good counterexample for you :("), None);

@@ -12,7 +12,7 @@ fn why3_calls_the_registered_prover() {
     let conf = folder.shell("cat ~/.why3.conf");
     assert!(conf.starts_with(&folder.read("before")), "{conf}");
     assert_eq!(["\"proofmend\"", "\"CVC5\""].map(|name| conf.matches(name).count()), [1, 1], "{conf}");
-    let said = folder.shell("why3 prove -P proofmend -t 10 a.mlw; why3 prove -P CVC5 a.mlw -T M -G one");
+    let said = folder.shell("why3 prove -P proofmend -t 10 a.mlw; why3 prove -P CVC5,, a.mlw -T M -G one");
     assert_has(&said, &["one", "Valid", "next'vc", "Valid", "no", "Unknown", "one", "Valid"]);
     folder.run("prove a.mlw --only one").assert_is(&["M.one proved"]);
 }

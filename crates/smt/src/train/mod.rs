@@ -183,13 +183,6 @@ pub fn learn(sources: &[Source], job: &Job, training: &Training) -> Result<()> {
         note(format!("thrown out for a wrong answer or model: {lane}"));
     }
     note(format!("{} lanes were kept for {} queries, in {:.0} CPU s", team.len(), cases.len(), track.spent()));
-    let gains = strategy != stock && shown.unwrap_or(promise == Some(true));
-    if !gains {
-        note(format!("no gain over stock Z3 was found, so {STRATEGY_FILE} holds its own tactic, `{stock}`"));
-    } else if shown.is_none() {
-        note("the held-out queries show no clear difference, so the gain is known only from cross-validation".into());
-    }
-    (job.report)(Event::Comparison(comparison));
     for case in &cases {
         let trials = team.iter().filter_map(|lane| Some((lane, case.ledger().get(lane)?)));
         model.add(
@@ -198,6 +191,14 @@ pub fn learn(sources: &[Source], job: &Job, training: &Training) -> Result<()> {
             trials.map(|(lane, trial)| (lane, trial.seconds, trial.success(lane).is_some())),
         );
     }
+    let ids: Vec<u64> = cases.iter().map(|case| case.query.key.short()).collect();
+    let gains = strategy != stock && shown.unwrap_or(promise == Some(true) && model.beats_stock(&ids));
+    if !gains {
+        note(format!("no gain over stock Z3 was found, so {STRATEGY_FILE} holds its own tactic, `{stock}`"));
+    } else if shown.is_none() {
+        note("the held-out queries show no clear difference, so the gain is known only from cross-validation".into());
+    }
+    (job.report)(Event::Comparison(comparison));
     model.save(&training.out)?;
     replace_file(&training.out.join(STRATEGY_FILE), format!("{}\n", if gains { strategy } else { stock }).as_bytes())
 }
