@@ -10,7 +10,7 @@ root=$project/target/suites/$suite
 if [ ! -e "$root.ready" ]; then
     rm -rf "$root"
     mkdir -p "$root"
-    mmdebstrap --variant=apt --skip=chroot/mount --include="$packages,python3,patch,procps" "$suite" "$root"
+    mmdebstrap --variant=apt --skip=chroot/mount --include="$packages,python3,make,patch,procps" "$suite" "$root"
     touch "$root.ready"
 fi
 

@@ -121,7 +121,7 @@ Lemma l (a b : bool) : a && b -> b && a.\nProof.\nmove=> H; apply/andP; split; l
 #[test]
 fn a_decision_procedure_is_imported_only_when_it_is_needed() {
     let hard = "(* Notice. *)\n\n(** About l. *)\nLemma l x y : 2 * x + 3 <= y -> 7 * y < 5 * x -> False.\nAdmitted.\n";
-    assert_has(&mend(hard, &["l"]), &["(* Notice. *)\n\nFrom Coq Require Import Lia.\n(** About l. *)", "lia."]);
+    assert_has(&mend(hard, &["l"]), &[&format!("(* Notice. *)\n\n{}\n(** About l. *)", crate::lia_import()), "lia."]);
     assert!(!mend("Lemma l n : n <= S n.\nAdmitted.\n", &["l"]).contains("Require"));
 }
 

@@ -13,6 +13,16 @@ mod soundness;
 
 use common::{Folder, Report, assert_has};
 
+/// Whether Coq is Rocq 9 or later.
+fn is_rocq() -> bool {
+    which::which("rocq").is_ok()
+}
+
+/// The line that imports `lia`.
+fn lia_import() -> String {
+    format!("From {} Require Import Lia.", if is_rocq() { "Stdlib" } else { "Coq" })
+}
+
 /// Runs `prove --write` on a text, checks that the result compiles, and returns it.
 #[track_caller]
 fn mend_with(text: &str, options: &str, expected: &[&str]) -> (String, Report) {

@@ -21,12 +21,11 @@ fn project_files_are_followed_and_imported_proofs_are_reused() {
 
 #[test]
 fn dune_projects_are_followed_once_they_are_built() {
-    let files = [
-        ("dune-project", "(lang dune 2.5)\n(using coq 0.2)\n"),
-        ("t/dune", "(coq.theory (name Lib))\n"),
-        ("t/Base.v", BASE),
-        ("t/User.v", USER),
-    ];
+    let (project, theory) = match crate::is_rocq() {
+        true => ("(lang dune 3.21)\n(using rocq 0.11)\n", "(rocq.theory (name Lib))\n"),
+        false => ("(lang dune 2.5)\n(using coq 0.2)\n", "(coq.theory (name Lib))\n"),
+    };
+    let files = [("dune-project", project), ("t/dune", theory), ("t/Base.v", BASE), ("t/User.v", USER)];
     let folder = Folder::new(&files);
     assert_has(folder.run("prove t/User.v").text("", "error"), &["dune build"]);
     folder.shell("dune build --root .");
