@@ -114,6 +114,13 @@ pub struct Settings {
     pub warm: bool,
 }
 
+impl Settings {
+    /// Whether this run or a server's later request may save what is found.
+    pub fn may_write(&self) -> bool {
+        self.write || self.warm
+    }
+}
+
 /// What a language tells the run, from any thread.
 pub enum Event {
     /// Work on the named obligation or file began.

@@ -52,7 +52,7 @@ pub fn each_file<'s>(
 ) {
     let load = |source: &'s Source| {
         let mut workspace = Workspace::new(install, source, site.settings).map_err(|error| complaint(None, &error))?;
-        let roster = Roster::new(install.provers_for(source, site.settings.write));
+        let roster = Roster::new(install.provers_for(source, site.settings.may_write()));
         let drivers = if site.settings.rank { Vec::new() } else { roster.drivers.clone() };
         let (mut desk, loading) = match warm::take(&mut workspace) {
             Some(loaded) => (Desk::resume(&workspace, loaded), 0.0),

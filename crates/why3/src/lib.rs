@@ -84,12 +84,12 @@ impl Language for Why3 {
         let method = METHODS.iter().find(|method| method.0 == settings.method).context("Why3 has no such method")?.2;
         let folder = settings.model.as_deref();
         let mut install = if settings.warm { warm::install()? } else { Arc::new(Install::with_provers()?) };
-        if let (Some(folder), Method::Search(_), false) = (folder, method, settings.write || settings.rank)
+        if let (Some(folder), Method::Search(_), false) = (folder, method, settings.may_write() || settings.rank)
             && let Some(install) = Arc::get_mut(&mut install)
         {
             install.add_strategy(folder)?;
         }
-        install.notes(settings.write).into_iter().for_each(|note| (job.report)(Event::Note(note)));
+        install.notes(settings.may_write()).into_iter().for_each(|note| (job.report)(Event::Note(note)));
         let ranker = (method == Method::Where4 || settings.rank).then(|| Ranker::load(folder)).transpose()?;
         let prover = prove::Prover { job, method, model: Model::load(folder)?, ranker };
         pool.push(move |pool| {

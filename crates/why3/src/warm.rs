@@ -22,6 +22,7 @@ struct Parked {
 }
 
 static PARKED: Mutex<Vec<Parked>> = Mutex::new(Vec::new());
+static SEALED: Mutex<Option<Key>> = Mutex::new(None);
 static INSTALL: Mutex<Option<Arc<Install>>> = Mutex::new(None);
 
 /// The installation, as the first request that had provers found it.
@@ -48,6 +49,16 @@ pub fn park(workspace: &Workspace, loaded: Loaded) {
         let surplus = parked.len().saturating_sub(MOST);
         parked.drain(..surplus);
     }
+}
+
+/// Notes the text of a session whose goals Why3 has just paired with the file's.
+pub fn note_sealed(workspace: &Workspace, session: &str) {
+    *SEALED.lock().unwrap() = Some(Key::of(&(workspace.key, session)));
+}
+
+/// Whether that is the session that was last noted, and no source has changed since.
+pub fn is_sealed(workspace: &Workspace, session: &str) -> bool {
+    *SEALED.lock().unwrap() == Some(Key::of(&(workspace.key, session)))
 }
 
 /// Ends all shells.

@@ -134,7 +134,7 @@ impl<'s> Server<'s> {
                 all.iter().filter(|obligation| obligation.offset < end).max_by_key(|obligation| obligation.offset);
             selection = only(&source, nearest.or(all.first()).context("there is no proof in this file")?);
         }
-        let findings = self.service.work(&source, Order { selection, timeout: None }, progress)?;
+        let findings = self.service.work(&source, Order { selection, timeout: None, write: true }, progress)?;
         ensure!(!interrupt::requested(), "cancelled");
         ensure!(
             self.document(uri).is_some_and(|now| now.0.text == source.text),

@@ -118,7 +118,10 @@ impl<'s> Server<'s> {
 
     /// What is open in a text, and its errors.
     fn open(&self, source: &Source) -> Result<Vec<Outcome>> {
-        Ok(self.service.work(source, Order { selection: Selection::All, timeout: Some(GLANCE) }, &drop)?.outcomes)
+        Ok(self
+            .service
+            .work(source, Order { selection: Selection::All, timeout: Some(GLANCE), write: false }, &drop)?
+            .outcomes)
     }
 
     fn deliver(&self, source: &Source, findings: &Findings, write: bool) -> Result<Value> {
@@ -158,6 +161,7 @@ impl<'s> Server<'s> {
             ),
             tool @ ("finish" | "find_counterexample") => {
                 let order = Order {
+                    write,
                     selection: self.selection(&source, name.as_deref())?,
                     timeout: timeout.map(|limit| limit.0),
                 };

@@ -31,6 +31,8 @@ struct Findings {
 struct Order {
     selection: Selection,
     timeout: Option<Duration>,
+    /// Whether the result will be saved.
+    write: bool,
 }
 
 type Task<'s> = Box<dyn FnOnce(&Worker<'s>) + Send + 's>;
@@ -133,7 +135,7 @@ impl<'s> Service<'s> {
             ..Common::default()
         };
         let config = Config::load(&common, &self.args.search)?;
-        Ok((Settings { warm: true, write: true, ..config.settings(self.language(&source.path)?)? }, config.jobs()))
+        Ok((Settings { warm: true, ..config.settings(self.language(&source.path)?)? }, config.jobs()))
     }
 
     fn obligations(&self, source: &Source) -> Result<Vec<Obligation>> {
@@ -142,8 +144,8 @@ impl<'s> Service<'s> {
 
     fn work(&self, source: &Source, order: Order, progress: &(dyn Fn(String) + Sync)) -> Result<Findings> {
         let ((settings, workers), findings) = (self.settings(source)?, Mutex::new(Findings::default()));
-        let settings =
-            Settings { selection: order.selection, timeout: order.timeout.unwrap_or(settings.timeout), ..settings };
+        let Order { selection, timeout, write } = order;
+        let settings = Settings { selection, timeout: timeout.unwrap_or(settings.timeout), write, ..settings };
         let batch = Batch { language: self.language(&source.path)?, sources: vec![source.clone()], settings };
         let report = |event| match event {
             Event::Started(name) => progress(name),
@@ -167,7 +169,7 @@ impl<'s> Service<'s> {
                 false,
                 Box::new(move |_| {
                     if !interrupt::requested() {
-                        self.work(&source, Order { selection: Selection::Nothing, timeout: None }, &drop).ok();
+                        self.work(&source, Order { selection: Selection::Nothing, ..Order::default() }, &drop).ok();
                     }
                 }),
             ));

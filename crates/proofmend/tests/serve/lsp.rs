@@ -136,6 +136,8 @@ fn why3_stays_warm_until_an_import_changes_and_leaves_no_folder() {
         assert_eq!(client.finish(&folder, "a.mlw", text, line)["status"], "proved");
     }
     assert_eq!((first.lines().count(), client.children(&folder, "why3")), (1, first.clone()));
+    assert_has(&folder.shell("why3 config detect > /dev/null 2>&1; why3 replay -L . a"), &["2/2"]);
+    folder.shell("rm ~/.why3.conf");
     folder.write("b.mlw", "module B constant n: int = 2 end");
     assert_ne!(client.finish(&folder, "a.mlw", text, 3)["status"], "proved");
     assert_eq!(client.finish(&folder, "A.v", SWAP, 0)["status"], "proved");

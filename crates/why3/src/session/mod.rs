@@ -18,6 +18,7 @@ use crate::proof::Proof;
 use crate::tool::desk::Root;
 use crate::tool::prover::Name;
 use crate::tool::workspace::Workspace;
+use crate::warm;
 
 /// The name of a session's main file.
 pub const FILE: &str = "why3session.xml";
@@ -62,7 +63,7 @@ impl<'a> Session<'a> {
             if !tree.children.iter().any(is_ours) {
                 tree.children.push(Element::file(name));
             }
-            if !old.text.is_empty() {
+            if !old.text.is_empty() && !warm::is_sealed(workspace, &old.text) {
                 let shapes = SHAPES.iter().find_map(|&name| Some((name, fs::read(path.with_file_name(name)).ok()?)));
                 tree = Mirror::new(workspace, &tree, shapes.as_ref())?.refresh()?.0;
             }
@@ -91,6 +92,9 @@ impl<'a> Session<'a> {
         let derived =
             SHAPES.map(|name| (name, shapes.as_ref().filter(|shapes| shapes.0 == name).map(|shapes| shapes.1.clone())));
         let text = tree.to_text().replace('\n', self.old.newline(0));
+        if shapes.is_some() && tree.all("file").count() == 1 {
+            warm::note_sealed(self.workspace, &text);
+        }
         Ok(Some(Companion {
             old: self.old,
             text,
