@@ -155,7 +155,7 @@ impl<'w> Workspace<'w> {
         let builds = |home: &Path| {
             Some(proofmend_smt::data_folder()?.join(format!("verus-builds/{:016x}", Key::of(home).short())))
         };
-        Ok(Self {
+        let workspace = Self {
             package: package.map(|home| (copy(home), builds(home).unwrap_or(folder.path().join("target")))),
             edition: manifest
                 .as_ref()
@@ -166,7 +166,12 @@ impl<'w> Workspace<'w> {
             verus,
             settings,
             folder,
-        })
+        };
+        if workspace.package.is_some() {
+            // This builds the dependencies, which no proof should pay for. The next run reports any fault.
+            workspace.check(&source.text, Effort::Log).0.ok();
+        }
+        Ok(workspace)
     }
 
     fn command(&self) -> Command {
