@@ -26,6 +26,12 @@ impl<'s> Script<'s> {
     pub fn new(source: &'s Source) -> Self {
         let (commands, rest) = commands(source.text.trim_start_matches('\u{feff}').as_bytes());
         let mut script = Self { source, commands, fault: None };
+        if let Some(at) = source.text.find('\r').filter(|_| !source.text.contains('\n') && source.text.contains(';')) {
+            script.commands.clear();
+            script.fault =
+                Some(script.diagnostic(at, "Z3 ends no comment at a lone CR: save the file with LF or CRLF"));
+            return script;
+        }
         let stray = |text: &'s [u8]| match tokens(text).next()? {
             Token::Atom(word) => Some((word, "a command must start with `(`, and each quote must be closed")),
             Token::Close => {

@@ -107,3 +107,9 @@ fn bench_takes_solvers_and_strategy_files_as_peers() {
     let report = Report::of(folder.command(&["bench", "a.smt2", "--json", "--against", "two.txt"]).output().unwrap());
     assert_has(&report.stderr, &["two.txt", "one tactic expression"]);
 }
+
+#[test]
+fn a_comment_that_would_swallow_the_file_is_an_error() {
+    let folder = Folder::new(&[("a.smt2", "; Note.\r(assert false)\r(check-sat)\r")]);
+    assert_has(folder.run("prove a.smt2").text("", "error"), &["lone CR"]);
+}
