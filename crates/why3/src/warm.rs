@@ -7,6 +7,7 @@ use anyhow::Result;
 use proofmend_run::Key;
 use tempfile::TempDir;
 
+use crate::session::Element;
 use crate::tool::desk::Loaded;
 use crate::tool::install::Install;
 use crate::tool::workspace::Workspace;
@@ -22,7 +23,7 @@ struct Parked {
 }
 
 static PARKED: Mutex<Vec<Parked>> = Mutex::new(Vec::new());
-static SEALED: Mutex<Option<Key>> = Mutex::new(None);
+static PAIRED: Mutex<Option<(Key, Element)>> = Mutex::new(None);
 static INSTALL: Mutex<Option<Arc<Install>>> = Mutex::new(None);
 
 /// The installation, as the first request that had provers found it.
@@ -51,14 +52,17 @@ pub fn park(workspace: &Workspace, loaded: Loaded) {
     }
 }
 
-/// Notes the text of a session whose goals Why3 has just paired with the file's.
-pub fn note_sealed(workspace: &Workspace, session: &str) {
-    *SEALED.lock().unwrap() = Some(Key::of(&(workspace.key, session)));
+/// Keeps what Why3 makes of a session's text, unless that depends on other files too.
+pub fn keep_paired(workspace: &Workspace, session: &str, tree: &Element) {
+    if workspace.settings.warm && tree.all("file").count() == 1 {
+        *PAIRED.lock().unwrap() = Some((Key::of(&(workspace.key, session)), tree.clone()));
+    }
 }
 
-/// Whether that is the session that was last noted, and no source has changed since.
-pub fn is_sealed(workspace: &Workspace, session: &str) -> bool {
-    *SEALED.lock().unwrap() == Some(Key::of(&(workspace.key, session)))
+/// What was last kept, if it is of this session and no source has changed since.
+pub fn paired(workspace: &Workspace, session: &str) -> Option<Element> {
+    let known = PAIRED.lock().unwrap();
+    known.as_ref().filter(|known| known.0 == Key::of(&(workspace.key, session))).map(|known| known.1.clone())
 }
 
 /// Ends all shells.

@@ -63,9 +63,12 @@ impl<'a> Session<'a> {
             if !tree.children.iter().any(is_ours) {
                 tree.children.push(Element::file(name));
             }
-            if !old.text.is_empty() && !warm::is_sealed(workspace, &old.text) {
+            if let Some(known) = warm::paired(workspace, &old.text).filter(|known| known.children.iter().any(is_ours)) {
+                tree = known;
+            } else if !old.text.is_empty() {
                 let shapes = SHAPES.iter().find_map(|&name| Some((name, fs::read(path.with_file_name(name)).ok()?)));
                 tree = Mirror::new(workspace, &tree, shapes.as_ref())?.refresh()?.0;
+                warm::keep_paired(workspace, &old.text, &tree);
             }
             let file = tree.children.iter().position(is_ours).context("Why3 dropped the file from it")?;
             graft::add_goals(&mut tree.children[file], roots);
@@ -92,8 +95,8 @@ impl<'a> Session<'a> {
         let derived =
             SHAPES.map(|name| (name, shapes.as_ref().filter(|shapes| shapes.0 == name).map(|shapes| shapes.1.clone())));
         let text = tree.to_text().replace('\n', self.old.newline(0));
-        if shapes.is_some() && tree.all("file").count() == 1 {
-            warm::note_sealed(self.workspace, &text);
+        if shapes.is_some() {
+            warm::keep_paired(self.workspace, &text, &tree);
         }
         Ok(Some(Companion {
             old: self.old,
