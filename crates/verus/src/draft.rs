@@ -11,6 +11,9 @@ use crate::syntax::{Clause, Function, Keyword, Span};
 /// The start of the names of the switching functions.
 pub const SWITCH: &str = "proofmend_on_";
 
+/// The number that a draft has for a function that is no task.
+pub const BYSTANDER: usize = usize::MAX;
+
 /// What a piece of a draft stands for. The numbers are those of annotations in their proof.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Origin {
@@ -38,7 +41,19 @@ pub struct Draft {
 
 impl Draft {
     pub fn new(source: &Source, entries: &[Entry]) -> Self {
+        Self::with_hollow(source, entries, &[])
+    }
+
+    /// A draft in which the `hollow` functions have their contracts and no bodies, so that Verus spends no time on them.
+    pub fn with_hollow(source: &Source, entries: &[Entry], hollow: &[&Function]) -> Self {
         let mut pieces = Vec::new();
+        for (function, body) in hollow.iter().filter_map(|function| Some((function, function.body.as_ref()?))) {
+            let edits = [
+                (function.start..function.start, "#[verifier::external_body] "),
+                (body.span.clone(), "{ unimplemented!() }"),
+            ];
+            pieces.extend(edits.map(|(range, text)| (Edit { range, text: text.into() }, 0..0, BYSTANDER, Origin::Layout)));
+        }
         for entry in entries {
             let mut writer = Writer { source, entry, edits: Vec::new() };
             writer.write();

@@ -34,6 +34,7 @@ const FORBIDDEN: [&str; 16] = [
 const MACROS: [&str; 7] =
     ["seq", "set", "map", "multiset", "assert_seqs_equal", "assert_sets_equal", "assert_maps_equal"];
 
+type Words = rustc_hash::FxHashSet<String>;
 type Verdict<T = ()> = Result<T, String>;
 
 /// Succeeds if `new` is `old` with ghost code added, and with only the clauses of loops and measures changed.
@@ -41,29 +42,29 @@ pub fn admits(old: &str, new: &str) -> Verdict {
     let [old, new] = [old, new]
         .map(|text| parse::piece::<syn::File>(text).map_err(|fault| format!("it does not parse: {}", fault.message)));
     let (old, new) = (old?, new?);
-    let mut taken = Vec::new();
+    let mut taken = Words::default();
     words(old.to_token_stream(), &mut taken);
     files(old, new, &taken, false)
 }
 
-fn words(stream: TokenStream, all: &mut Vec<String>) {
+fn words(stream: TokenStream, all: &mut impl Extend<String>) {
     for token in stream {
         match token {
             TokenTree::Group(group) => words(group.stream(), all),
-            TokenTree::Ident(word) => all.push(word.to_string().trim_start_matches("r#").to_owned()),
+            TokenTree::Ident(word) => all.extend([word.to_string().trim_start_matches("r#").to_owned()]),
             _ => {}
         }
     }
 }
 
-fn files(old: syn::File, new: syn::File, taken: &[String], in_verus: bool) -> Verdict {
+fn files(old: syn::File, new: syn::File, taken: &Words, in_verus: bool) -> Verdict {
     if old.attrs != new.attrs {
         return Err("it changes the attributes of the file".into());
     }
     items(old.items, new.items, taken, in_verus)
 }
 
-fn items(old: Vec<Item>, new: Vec<Item>, taken: &[String], in_verus: bool) -> Verdict {
+fn items(old: Vec<Item>, new: Vec<Item>, taken: &Words, in_verus: bool) -> Verdict {
     let mut old = old.into_iter();
     for item in new {
         match item {
@@ -83,7 +84,10 @@ fn items(old: Vec<Item>, new: Vec<Item>, taken: &[String], in_verus: bool) -> Ve
     old.next().map_or(Ok(()), |_| Err("it removes an item".into()))
 }
 
-fn same_item(mut old: Item, mut new: Item, taken: &[String], in_verus: bool) -> Verdict {
+fn same_item(mut old: Item, mut new: Item, taken: &Words, in_verus: bool) -> Verdict {
+    if in_verus && old == new {
+        return Ok(());
+    }
     let insides = parse::verus_block(&old).zip(parse::verus_block(&new));
     match (&mut old, &mut new, insides) {
         (Item::Macro(a), Item::Macro(b), Some((old, new))) => {
@@ -115,7 +119,7 @@ fn same_item(mut old: Item, mut new: Item, taken: &[String], in_verus: bool) -> 
 }
 
 /// A lemma or a definition that nothing of the user's can refer to.
-fn new_function(function: &syn::ItemFn, taken: &[String]) -> Verdict {
+fn new_function(function: &syn::ItemFn, taken: &Words) -> Verdict {
     let sig = &function.sig;
     let is_ghost = matches!(sig.mode, FnMode::Proof(_) | FnMode::Spec(_));
     let has_body = function.semi_token.is_none() && !matches!(sig.publish, syn::Publish::Uninterp(_));
@@ -168,7 +172,7 @@ impl Strip {
     }
 
     /// Checks what `self` has and `old` has not.
-    fn additions(&self, old: &Self, taken: &[String]) -> Verdict {
+    fn additions(&self, old: &Self, taken: &Words) -> Verdict {
         extension(&old.statements, &self.statements, taken)?;
         if self.iterators.iter().any(|name| !old.iterators.contains(name) && taken.contains(&name.1.to_string())) {
             return Err("it gives an iterator a name that is in use".into());
@@ -182,7 +186,7 @@ impl Strip {
 }
 
 /// Checks that each ghost statement of `old` is still in its place, and that what is new does no harm.
-fn extension(old: &[(usize, Stmt)], new: &[(usize, Stmt)], taken: &[String]) -> Verdict {
+fn extension(old: &[(usize, Stmt)], new: &[(usize, Stmt)], taken: &Words) -> Verdict {
     let mut kept = old.iter().peekable();
     for (position, statement) in new {
         let is_extended = |known: &Stmt| {
@@ -274,7 +278,7 @@ impl VisitMut for Strip {
 
 /// Looks through new ghost code for what could make a false claim pass.
 struct Inspector<'i> {
-    taken: &'i [String],
+    taken: &'i Words,
     /// Whether it is a function of its own, which may return and name its variables as it likes.
     jumps: bool,
     fault: Option<String>,

@@ -9,10 +9,11 @@ use proofmend_run::{Halt, Key, interrupt};
 
 use crate::annotation::{Annotation, Place, Tier};
 use crate::check::{Complaint, Effort, Report, Sieve, Workspace};
-use crate::draft::{Draft, Entry, Origin};
+use crate::draft::{BYSTANDER, Draft, Entry, Origin};
 use crate::guard;
 use crate::native::ABSURD;
 use crate::pipeline::charged;
+use crate::propose::reaches;
 use crate::syntax::{Function, Program, Span};
 use crate::task::{Fault, Proof, Task};
 
@@ -30,8 +31,16 @@ pub struct Judge<'j> {
     pub reports: RefCell<Vec<(Key, Rc<Report>)>>,
 }
 
-/// The number that a draft has for a function that is no task.
-const BYSTANDER: usize = usize::MAX;
+/// What a draft has for the tasks under trial.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// Their proofs.
+    Final,
+    /// Their pools, behind switches.
+    Switched,
+    /// The same, and the other functions are hollow.
+    Focused,
+}
 
 impl<'j> Judge<'j> {
     /// The CPU seconds that a task has left.
@@ -39,11 +48,20 @@ impl<'j> Judge<'j> {
         self.job.settings.timeout.as_secs_f64() - task.effort.cpu_s
     }
 
-    /// The file with the accepted proofs, and with those of the tasks under `trial`: switched pools, or else proofs.
-    pub fn draft(&self, tasks: &[Task], trial: &[usize], switched: bool) -> Draft {
+    /// Whether the queries about the tasks under `trial` can do without a function's body.
+    fn is_needless(&self, function: &Function, tasks: &[Task], trial: &[usize]) -> bool {
+        let is_involved = |&at: &usize| {
+            let own = tasks[at].subject.function;
+            std::ptr::eq(own, function) || function.decreases.is_some() && reaches(self.program, function, own)
+        };
+        function.is_obligation() && !function.has("via_fn") && !trial.iter().any(is_involved)
+    }
+
+    /// The file with the accepted proofs, and with the tasks under `trial`.
+    pub fn draft(&self, tasks: &[Task], trial: &[usize], form: Form) -> Draft {
         let mut entries = Vec::new();
         for (at, task) in tasks.iter().enumerate().filter(|(at, task)| task.proved || trial.contains(at)) {
-            let switched = switched && trial.contains(&at);
+            let switched = form != Form::Final && trial.contains(&at);
             entries.push(Entry {
                 task: at,
                 function: task.subject.function,
@@ -56,7 +74,19 @@ impl<'j> Judge<'j> {
                 entries.push(Entry { task: BYSTANDER, function, proof, switched: false });
             }
         }
-        Draft::new(self.source, &entries)
+        let is_hollow = |function: &Function| form == Form::Focused && self.is_needless(function, tasks, trial);
+        entries.retain(|entry| !is_hollow(entry.function));
+        let hollow: Vec<&Function> = self.program.functions.iter().filter(|function| is_hollow(function)).collect();
+        Draft::with_hollow(self.source, &entries, &hollow)
+    }
+
+    /// Has the guard look at a draft. One that Verus has reported on has passed it before.
+    pub fn admits(&self, draft: &Draft) -> Result<(), String> {
+        let key = Key::of_bytes(draft.text.as_bytes());
+        if draft.text == self.source.text || self.reports.borrow().iter().any(|known| known.0 == key) {
+            return Ok(());
+        }
+        guard::admits(&self.source.text, &draft.text)
     }
 
     /// Runs Verus, at the cost of the tasks among `payers`.
@@ -116,8 +146,8 @@ impl<'j> Judge<'j> {
 
     /// Has the proofs of some tasks checked. Only a check at full effort can accept one.
     pub fn verify(&self, tasks: &mut [Task], batch: &[usize], effort: Effort) {
-        let draft = self.draft(tasks, batch, false);
-        let report = match guard::admits(&self.source.text, &draft.text)
+        let draft = self.draft(tasks, batch, Form::Final);
+        let report = match self.admits(&draft)
             .map(|()| self.check(&draft.text, effort, tasks, batch))
         {
             Ok(Ok(report)) if report.compiled || batch.len() == 1 => report,
@@ -174,12 +204,17 @@ impl<'j> Judge<'j> {
 
     /// Has Verus write the queries for the pools of some tasks.
     fn compile(&self, tasks: &mut [Task], batch: &[usize]) -> Result<Option<Draft>> {
+        let mut form = Form::Focused;
         for _ in 0..COMPILATIONS {
-            let draft = self.draft(tasks, batch, true);
+            let draft = self.draft(tasks, batch, form);
             let report = self.check(&draft.text, Effort::Log, tasks, batch)?;
             if report.compiled {
                 return Ok(Some(draft));
-            } else if !self.weed(&report, &draft, tasks, batch) {
+            } else if self.weed(&report, &draft, tasks, batch) {
+                continue;
+            }
+            // A function that returns `impl Trait`, for one, does not compile without its body.
+            if std::mem::replace(&mut form, Form::Switched) == Form::Switched {
                 batch
                     .iter()
                     .for_each(|&at| tasks[at].faults = Self::fatal(&tasks[at], report.complaints[0].message.clone()));

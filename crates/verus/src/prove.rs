@@ -11,11 +11,12 @@ use crate::annotation::Annotation;
 use crate::check::install::Verus;
 use crate::check::{Effort, Report, Workspace};
 use crate::draft::{Draft, Entry};
-use crate::judge::{Judge, one_measure_each};
+use crate::judge::{Form, Judge, one_measure_each};
 use crate::model::Model;
 use crate::native::Native;
 use crate::pipeline::{Guidance, Stage};
 use crate::propose::{Library, Subject};
+use crate::run::Trials;
 use crate::syntax::{Function, Program};
 use crate::task::Task;
 use crate::{guard, outcome, strip};
@@ -136,8 +137,8 @@ impl Prover<'_> {
         let stripped = bare.as_ref().map(|bare| read(&bare.text)).transpose()?;
         let (base, program) = (bare.as_ref().unwrap_or(source), stripped.as_ref().unwrap_or(&original));
         let lacking = program.functions.iter().filter(|function| program.lacks_measure(function));
-        let stopgaps =
-            lacking.map(|function| (function, one_measure_each(Subject::new(program, function).measures()))).collect();
+        let guess = |function| Subject::with(Trials::few(program, function), program, function).measures();
+        let stopgaps = lacking.map(|function| (function, one_measure_each(guess(function)))).collect();
         let judge = Judge { job: self.job, source: base, program, workspace, stopgaps, reports: Default::default() };
         let mut run = Run { prover: self, judge, chosen, tasks: Vec::new(), loose: Vec::new() };
         let mut findings = run
@@ -231,9 +232,9 @@ impl<'r> Run<'r> {
 
     /// Has Verus check the text that the user would get. Gives the functions that fail in it.
     fn survey(&mut self) -> Result<(Draft, Vec<&'r Function>), Diagnostic> {
-        let (draft, payers) = (self.judge.draft(&self.tasks, &[], false), Vec::from_iter(0..self.tasks.len()));
+        let (draft, payers) = (self.judge.draft(&self.tasks, &[], Form::Final), Vec::from_iter(0..self.tasks.len()));
         let refusal = |message| Diagnostic { span: 0..0, message };
-        guard::admits(&self.judge.source.text, &draft.text)
+        self.judge.admits(&draft)
             .map_err(|reason| refusal(format!("the new text is not allowed: {reason}")))?;
         let report = self
             .judge

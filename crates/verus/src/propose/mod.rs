@@ -47,7 +47,11 @@ pub struct Subject<'p> {
 
 impl<'p> Subject<'p> {
     pub fn new(program: &'p Program, function: &'p Function) -> Self {
-        let (trials, flow) = (Trials::new(program, function), Flow::new(program, function));
+        Self::with(Trials::new(program, function), program, function)
+    }
+
+    pub fn with(trials: Trials, program: &'p Program, function: &'p Function) -> Self {
+        let flow = Flow::new(program, function);
         let goals = goals::collect(program, function, &flow);
         Self { program, function, trials, barred: Vec::new(), flow, goals, live: slice::live(program, function) }
     }

@@ -71,9 +71,18 @@ fn constants(program: &Program, function: &Function) -> Vec<i128> {
 impl Trials {
     /// Makes the quick runs, whose states candidates are tested on.
     pub fn new(program: &Program, function: &Function) -> Self {
+        Self::of_at_most(150, program, function)
+    }
+
+    /// Makes only the first, small runs, which are enough to guess a measure.
+    pub fn few(program: &Program, function: &Function) -> Self {
+        Self::of_at_most(20, program, function)
+    }
+
+    fn of_at_most(runs: usize, program: &Program, function: &Function) -> Self {
         let mut trials = Self { constants: constants(program, function), ..Self::default() };
-        let (mut ended, mut fuel) = (0, 40 * FUEL);
-        while ended < 150 && trials.tries < 1200 && fuel > 0 && trials.bug.is_none() {
+        let (mut ended, mut fuel) = (0, runs as u64 * 4 * FUEL / 15);
+        while ended < runs && trials.tries < 8 * runs as u64 && fuel > 0 && trials.bug.is_none() {
             let (complete, spent) = trials.run(program, function, None, true);
             (ended, fuel) = (ended + usize::from(complete), fuel.saturating_sub(spent));
         }
