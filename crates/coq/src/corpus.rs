@@ -34,6 +34,7 @@ impl File {
     pub fn open(source: &Source, install: &Install, job: &Job) -> Result<Self, Diagnostic> {
         let whole = |error: anyhow::Error| Diagnostic { span: 0..0, message: format!("{error:#}") };
         let script = Arc::new(Script::parse(source.text.clone())?);
+        proofmend_core::check_nesting(crate::lexer::tokens(&source.text))?;
         // An editor's buffer may never have been saved.
         let path = std::fs::canonicalize(&source.path).or_else(|_| std::path::absolute(&source.path));
         let path = path.map_err(|error| whole(error.into()))?;

@@ -10,7 +10,7 @@ use crate::project::{Binding, Project};
 const MAX_DEPTH: usize = 200;
 
 #[derive(Debug)]
-enum Sexp {
+pub enum Sexp {
     Atom(String),
     List(Vec<Sexp>),
 }
@@ -35,7 +35,7 @@ impl Sexp {
     }
 }
 
-fn parse(mut text: &str) -> Result<Vec<Sexp>> {
+pub fn parse(mut text: &str) -> Result<Vec<Sexp>> {
     let mut open = vec![Vec::new()];
     loop {
         text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');

@@ -141,7 +141,7 @@ fn attribute<T: std::str::FromStr>(tag: &BytesStart, name: &str) -> Option<T> {
     std::str::from_utf8(&tag.try_get_attribute(name).ok()??.value).ok()?.parse().ok()
 }
 
-fn decode(element: &[u8]) -> Option<Reply> {
+pub fn decode(element: &[u8]) -> Option<Reply> {
     if element.starts_with(b"<feedback") {
         let level = &element[memmem::find(element, b"<message_level val=\"")? + 20..];
         let output = level.starts_with(b"info") || level.starts_with(b"notice");

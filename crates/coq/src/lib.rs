@@ -9,6 +9,8 @@ mod corpus;
 mod dune;
 mod explore;
 mod foreign;
+#[doc(hidden)]
+pub mod fuzz;
 mod guide;
 mod ide;
 mod install;

@@ -176,7 +176,7 @@ fn has_compiled_files(folder: &Path) -> bool {
 }
 
 /// The words of a project file: `#` starts a comment, and double quotes keep a word together.
-fn project_words(mut text: &str) -> Result<Vec<String>> {
+pub fn project_words(mut text: &str) -> Result<Vec<String>> {
     let mut words = Vec::new();
     loop {
         text = text.trim_start();
@@ -197,7 +197,7 @@ fn project_words(mut text: &str) -> Result<Vec<String>> {
 }
 
 /// The flags in one `-arg`: blanks split them, except between single quotes.
-fn argument_words(argument: &str) -> Vec<String> {
+pub fn argument_words(argument: &str) -> Vec<String> {
     let mut quoted = false;
     let words = argument.split(|c: char| {
         quoted ^= c == '\'';

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proofmend_core::{Settings, Stop};
-use proofmend_run::{Deadline, Halt, Signal};
+use proofmend_run::{Deadline, Halt, Scratch, Signal};
 
 use crate::ide::{Call, Ide, Refusal, Reply, StateId, Value};
 use crate::install::Install;
@@ -95,8 +95,8 @@ impl Launch {
     /// Coq runs in a scratch folder, because tactics such as `lia` leave files where it runs.
     /// Its working folder is also on its load path, so the root's files are linked there: sources
     /// for `Load`, and compiled files unless a flag gives them another name.
-    fn scratch(&self) -> std::io::Result<tempfile::TempDir> {
-        let scratch = tempfile::Builder::new().prefix("proofmend-").tempdir()?;
+    fn scratch(&self) -> std::io::Result<Scratch> {
+        let scratch = Scratch::new()?;
         for entry in std::fs::read_dir(&self.root)?.flatten() {
             if entry.path().extension().is_some_and(|end| end == "v" || end == "vo" && !self.root_is_bound) {
                 std::os::unix::fs::symlink(entry.path(), scratch.path().join(entry.file_name()))?;
@@ -118,7 +118,7 @@ struct Entry {
 pub struct Session {
     launch: Launch,
     ide: Option<Ide>,
-    scratch: Option<tempfile::TempDir>,
+    scratch: Option<Scratch>,
     /// Entry 0 is the session's own opening sentence, so mark `n` is the state of entry `n`.
     stack: Vec<Entry>,
     cursor: Mark,

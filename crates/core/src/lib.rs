@@ -15,4 +15,4 @@ pub use language::{
 };
 pub use outcome::{Diagnostic, Effort, Outcome, Partial, Status, Stop};
 pub use picture::{Branch, Picture};
-pub use source::{Companion, Edit, MAX_SOURCE_BYTES, Source, replace_file};
+pub use source::{Companion, Edit, MAX_SOURCE_BYTES, Source, check_nesting, replace_file};

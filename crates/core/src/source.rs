@@ -9,8 +9,30 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::Diagnostic;
+
 /// The largest file that is read.
 pub const MAX_SOURCE_BYTES: u64 = 256 << 20;
+
+/// The most brackets around a token, where a checker's parser recurses.
+const MAX_BRACKETS: usize = 100_000;
+
+/// Refuses a text whose tokens, each with its first byte, nest past the limit.
+pub fn check_nesting<'t>(tokens: impl Iterator<Item = (usize, &'t str)>) -> Result<(), Diagnostic> {
+    let mut depth = 0usize;
+    for (at, token) in tokens {
+        match token {
+            "(" | "[" | "{" if depth == MAX_BRACKETS => {
+                let message = format!("nesting is over the limit of {MAX_BRACKETS} brackets");
+                return Err(Diagnostic { span: at..at + 1, message });
+            }
+            "(" | "[" | "{" => depth += 1,
+            ")" | "]" | "}" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    Ok(())
+}
 
 /// The text of a file as it was when the run read it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -135,7 +157,7 @@ impl Companion {
 }
 
 fn line_after(bytes: &[u8]) -> usize {
-    1 + bytes.iter().filter(|&&byte| byte == b'\n').count()
+    1 + memchr::memchr_iter(b'\n', bytes).count()
 }
 
 /// Writes a file atomically, keeping the permissions and owner of one that is there.

@@ -174,7 +174,8 @@ impl Config {
                 model.display()
             );
             let is_model = |entry: fs::DirEntry| {
-                entry.path().to_str().is_some_and(|name| name.ends_with("model") || name.ends_with(".json"))
+                let endings = ["model", ".json", proofmend_smt::STRATEGY_FILE];
+                entry.path().to_str().is_some_and(|name| endings.iter().any(|ending| name.ends_with(ending)))
             };
             ensure!(
                 fs::read_dir(model)?.flatten().any(is_model),

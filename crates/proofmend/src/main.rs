@@ -20,6 +20,7 @@ mod tests;
 mod tools;
 mod why3;
 
+use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -66,9 +67,12 @@ fn run(command: Command, languages: &[&dyn Language], console: &Console) -> Exit
         Command::Prove(args) => prove::run(args, languages, console),
         Command::Learn(args) => learn::run(args, languages, console),
         Command::Bench(args) => bench::run(args, languages, console),
-        Command::Smt(args) => {
-            proofmend_smt::stand_in(&args.arguments).map(|clean| if clean { Exit::Done } else { Exit::Open })
-        }
+        Command::Smt(args) => match proofmend_smt::stand_in(&args.arguments) {
+            Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => {
+                Ok(Exit::Open)
+            }
+            result => result.map(|clean| if clean { Exit::Done } else { Exit::Open }),
+        },
         Command::Register(args) => why3::register(&args, console),
         Command::Why3Prover(args) => why3::answer(&args, console),
         Command::Lsp(args) => serve::lsp::run(&args, languages, console),

@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 use crate::clock::TreeClock;
 use crate::interrupt;
 
+/// A child has gone wrong if so many bytes of its output wait to be understood.
+pub const MOST_OUTPUT: usize = 256 << 20;
 /// How much of a child's standard error is kept to explain its death.
 const STDERR_TAIL: usize = 2048;
 /// The longest gap between two readings of the CPU clock, which descendants may run in parallel.
@@ -238,6 +240,10 @@ impl Process {
     }
 
     fn take_output(&mut self, buffer: &mut Vec<u8>) -> Result<(), Halt> {
+        if buffer.len() > MOST_OUTPUT - self.chunk.len() {
+            *buffer = Vec::new();
+            return Err(self.flooded());
+        }
         match self.stdout.read(&mut self.chunk) {
             Ok(0) | Err(_) => Err(self.end()),
             Ok(count) => {
@@ -293,6 +299,15 @@ impl Process {
             }
             _ => self.stderr = None,
         }
+    }
+
+    /// Kills a child that has passed [`MOST_OUTPUT`].
+    pub fn flooded(&mut self) -> Halt {
+        if self.ended.is_none() {
+            self.clock.exact();
+            self.kill_all();
+        }
+        Halt::Ended(self.ended.insert("its output has no end".into()).clone())
     }
 
     /// Kills whatever is left of the tree and says how the child ended.

@@ -5,6 +5,8 @@
 //! for a client of Z3's. `train` finds the lanes, starting from `recipes`, and exports them as one strategy.
 
 mod features;
+#[doc(hidden)]
+pub mod fuzz;
 mod lane;
 mod model;
 mod prove;
@@ -85,7 +87,7 @@ impl Language for Smt {
     fn prove<'a>(&self, sources: Vec<Source>, job: &'a Job<'a>, pool: &Pool<'a>) -> Result<()> {
         let Settings { method, model, strategy, memory, bench, .. } = &job.settings;
         let engine = engine(method, model.as_deref(), strategy.as_deref(), *memory)?.with_model(model.as_deref())?;
-        let id = Key::of(&("smt", &engine.only, &engine.model, engine.solvers.id(), bench));
+        let id = Key::of(&("smt", env!("CARGO_PKG_VERSION"), &engine.only, &engine.model, engine.solvers.id(), bench));
         let shared = Arc::new((prove::Prover { job, engine, id }, AtomicUsize::new(sources.len())));
         for source in sources {
             let shared = shared.clone();

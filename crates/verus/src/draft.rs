@@ -52,7 +52,9 @@ impl Draft {
                 (function.start..function.start, "#[verifier::external_body] "),
                 (body.span.clone(), "{ unimplemented!() }"),
             ];
-            pieces.extend(edits.map(|(range, text)| (Edit { range, text: text.into() }, 0..0, BYSTANDER, Origin::Layout)));
+            pieces.extend(
+                edits.map(|(range, text)| (Edit { range, text: text.into() }, 0..0, BYSTANDER, Origin::Layout)),
+            );
         }
         for entry in entries {
             let mut writer = Writer { source, entry, edits: Vec::new() };

@@ -147,9 +147,7 @@ impl<'j> Judge<'j> {
     /// Has the proofs of some tasks checked. Only a check at full effort can accept one.
     pub fn verify(&self, tasks: &mut [Task], batch: &[usize], effort: Effort) {
         let draft = self.draft(tasks, batch, Form::Final);
-        let report = match self.admits(&draft)
-            .map(|()| self.check(&draft.text, effort, tasks, batch))
-        {
+        let report = match self.admits(&draft).map(|()| self.check(&draft.text, effort, tasks, batch)) {
             Ok(Ok(report)) if report.compiled || batch.len() == 1 => report,
             Ok(Err(error)) => return Self::give_up(tasks, batch, &error),
             Err(reason) if batch.len() == 1 => {

@@ -7,6 +7,8 @@
 mod annotation;
 mod check;
 mod draft;
+#[doc(hidden)]
+pub mod fuzz;
 mod guard;
 mod judge;
 mod model;

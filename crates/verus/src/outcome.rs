@@ -2,6 +2,7 @@
 
 use proofmend_core::{Diagnostic, Outcome, Partial, Source, Status, Stop};
 
+use crate::annotation::{Place, Tier};
 use crate::native::breaches;
 use crate::prove::written_out;
 use crate::run::Machine;
@@ -101,11 +102,9 @@ pub fn of(task: &Task, source: &Source, failing: &[&Function]) -> Outcome {
         outcome.goal = Some(fault.text.clone()).filter(|text| !text.is_empty());
         outcome.counterexample = witness(task, fault, source).filter(|_| !fault.fatal);
     }
-    let likely = task
-        .proof
-        .iter()
-        .filter(|annotation| annotation.tier < crate::annotation::Tier::Spare && annotation.term.is_some());
-    let likely: Vec<_> = likely.cloned().collect();
+    let likely = task.proof.iter().filter(|annotation| annotation.tier < Tier::Spare && annotation.term.is_some());
+    let recurses = !task.subject.program.recursions(function).is_empty();
+    let likely: Vec<_> = likely.filter(|annotation| recurses || annotation.place != Place::Measure).cloned().collect();
     if likely.iter().any(|annotation| annotation.own.is_none())
         && task.faults.iter().all(|fault| !fault.fatal && fault.annotation.is_none())
     {

@@ -125,6 +125,10 @@ impl Prover<'_> {
     fn work(&self, source: &Source, workspace: &Workspace) -> Result<Findings, Diagnostic> {
         let (settings, read) =
             (&self.job.settings, |text: &str| Program::read(text, workspace.others.iter().map(String::as_str)));
+        if source.text.trim_start_matches('\u{feff}').trim().is_empty() {
+            // Verus would ask for its library to be imported.
+            return Ok(Findings { outcomes: Vec::new(), text: source.text.clone() });
+        }
         let original = read(&source.text)?;
         let is_chosen = |function: &Function| {
             function.is_obligation() && settings.selection.contains(&source.path, &function.title(), function.offset)
@@ -234,8 +238,7 @@ impl<'r> Run<'r> {
     fn survey(&mut self) -> Result<(Draft, Vec<&'r Function>), Diagnostic> {
         let (draft, payers) = (self.judge.draft(&self.tasks, &[], Form::Final), Vec::from_iter(0..self.tasks.len()));
         let refusal = |message| Diagnostic { span: 0..0, message };
-        self.judge.admits(&draft)
-            .map_err(|reason| refusal(format!("the new text is not allowed: {reason}")))?;
+        self.judge.admits(&draft).map_err(|reason| refusal(format!("the new text is not allowed: {reason}")))?;
         let report = self
             .judge
             .check(&draft.text, Effort::Full, &mut self.tasks, &payers)

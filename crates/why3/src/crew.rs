@@ -51,6 +51,7 @@ pub fn each_file<'s>(
     work: impl Fn(&'s Source, Result<&File, Diagnostic>) + Sync,
 ) {
     let load = |source: &'s Source| {
+        proofmend_core::check_nesting(crate::lexer::tokens(&source.text))?;
         let mut workspace = Workspace::new(install, source, site.settings).map_err(|error| complaint(None, &error))?;
         let roster = Roster::new(install.provers_for(source, site.settings.may_write()));
         let drivers = if site.settings.rank { Vec::new() } else { roster.drivers.clone() };

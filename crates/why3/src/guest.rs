@@ -41,7 +41,7 @@ pub fn register(file: Option<&Path>, words: &[&str]) -> Result<(PathBuf, Vec<Str
         .transpose()
         .with_context(|| format!("cannot read {}", file.display()))?;
     // Why3 works on a copy, so that the user's file changes once or not at all.
-    let folder = tempfile::tempdir()?;
+    let folder = proofmend_run::Scratch::new()?;
     let draft = folder.path().join("why3.conf");
     old.as_ref().map(|old| fs::write(&draft, &old.text)).transpose()?;
     let install = Install::configured_in(&draft)?;
@@ -77,7 +77,7 @@ pub fn register(file: Option<&Path>, words: &[&str]) -> Result<(PathBuf, Vec<Str
 /// The line that answers a task, in the words that Why3's driver knows.
 pub fn answer(task: &Path, settings: &Settings, store: &Store, jobs: usize) -> Result<&'static str> {
     let (install, model) = (Install::find()?, Model::load(settings.model.as_deref())?);
-    let folder = tempfile::tempdir()?;
+    let folder = proofmend_run::Scratch::new()?;
     let copy = folder.path().join("task.smt2");
     fs::write(&copy, Source::read(task).with_context(|| format!("cannot read {}", task.display()))?.text)?;
     let (site, roster) = (Site::new(settings, store, jobs), Roster::new(solvers(&install)?));

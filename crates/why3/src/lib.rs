@@ -7,6 +7,8 @@
 mod crew;
 mod explain;
 mod explore;
+#[doc(hidden)]
+pub mod fuzz;
 mod guest;
 mod guide;
 mod lab;

@@ -37,6 +37,7 @@ pub fn offsets(text: &str, roots: &[Root]) -> Vec<usize> {
     let opens = |at: &usize| ["module", "theory"].contains(&words[*at].1);
     let modules: Vec<usize> = (0..words.len().saturating_sub(1)).filter(opens).collect();
     let (mut offsets, mut cursor, mut module) = (Vec::<usize>::new(), 0, 0..0);
+    let mut taken = rustc_hash::FxHashSet::default();
     for (number, root) in roots.iter().enumerate() {
         if number == 0 || roots[number - 1].theory != root.theory {
             let start = modules.iter().copied().find(|&at| words[at + 1].1 == root.theory).unwrap_or(0);
@@ -49,12 +50,12 @@ pub fn offsets(text: &str, roots: &[Root]) -> Vec<usize> {
             let before = words[..*at].iter().rev().find(|word| word.1 != "(");
             words[*at].1 == name && before.is_some_and(|word| DECLARING.contains(&word.1))
         };
-        let fresh = |at: &usize| !offsets.contains(&words[*at].0);
+        let fresh = |at: &usize| !taken.contains(&words[*at].0);
         let declared = (cursor..module.end).chain(module.start..cursor).filter(declares).find(fresh);
         let cloned = || (cursor..module.end).find(|&at| words[at].1 == "clone");
         cursor = declared.or_else(cloned).unwrap_or(cursor);
         let start = words.get(cursor).map_or(0, |word| word.0);
-        let free = (start..text.len()).find(|at| text.is_char_boundary(*at) && !offsets.contains(at));
+        let free = (start..text.len()).find(|at| text.is_char_boundary(*at) && taken.insert(*at));
         offsets.push(free.unwrap_or(start));
     }
     offsets

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use proofmend_run::Key;
-use tempfile::TempDir;
+use proofmend_run::{Key, Scratch};
 
 use crate::session::Element;
 use crate::tool::desk::Loaded;
@@ -19,7 +18,7 @@ struct Parked {
     path: PathBuf,
     key: Key,
     loaded: Loaded,
-    folder: Arc<TempDir>,
+    folder: Arc<Scratch>,
 }
 
 static PARKED: Mutex<Vec<Parked>> = Mutex::new(Vec::new());

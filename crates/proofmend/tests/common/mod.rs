@@ -6,6 +6,7 @@
 pub mod server;
 
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
@@ -87,7 +88,10 @@ impl Folder {
     pub fn program(&self, name: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(name);
         command.args(arguments).current_dir(self.root.path()).env_remove("WHY3CONFIG");
-        command.envs(["PROOFMEND_CACHE", "PROOFMEND_DATA", "HOME"].map(|name| (name, self.cache.path())));
+        command.envs(["PROOFMEND_CACHE", "PROOFMEND_DATA", "HOME", "TMPDIR"].map(|name| (name, self.cache.path())));
+        // Verus's launcher needs rustup's toolchains.
+        let rustup = std::env::var_os("RUSTUP_HOME").map(PathBuf::from);
+        command.envs(rustup.or_else(|| Some(std::env::home_dir()?.join(".rustup"))).map(|home| ("RUSTUP_HOME", home)));
         command
     }
 
@@ -110,4 +114,18 @@ impl Folder {
 #[track_caller]
 pub fn assert_has(text: &str, parts: &[&str]) {
     parts.iter().fold(text, |rest, part| rest.split_once(part).unwrap_or_else(|| panic!("no {part:?} in\n{text}")).1);
+}
+
+/// Passes `found` on. If it is false, says that the calling test is skipped, and why.
+pub fn is_there(found: bool, otherwise: &str) -> bool {
+    if !found {
+        // The test harness hides what `eprintln!` prints.
+        let line = format!("SKIPPED {}: {otherwise}\n", std::thread::current().name().unwrap_or_default());
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
+    }
+    found
+}
+
+pub fn has_verus() -> bool {
+    is_there(which::which("verus").is_ok(), "no `verus` is on PATH")
 }

@@ -6,20 +6,7 @@ mod install;
 mod model;
 mod prove;
 
-use std::io::Write;
-
-use common::{Folder, Report, assert_has};
-
-/// Whether Verus is on `PATH`. If not, it says that the calling test is skipped.
-fn has_verus() -> bool {
-    let found = which::which("verus").is_ok();
-    if !found {
-        // The test harness hides what `eprintln!` prints.
-        let line = format!("SKIPPED {}: no `verus` is on PATH\n", std::thread::current().name().unwrap_or_default());
-        std::io::stderr().write_all(line.as_bytes()).unwrap();
-    }
-    found
-}
+use common::{Folder, Report, assert_has, has_verus};
 
 fn file(items: &str) -> String {
     format!("use vstd::prelude::*;\nverus! {{\n{items}\n}}\nfn main() {{}}\n")
@@ -36,10 +23,8 @@ const COUNT: &str = "fn count(n: u32) -> (r: u32)
 }";
 
 impl Folder {
-    /// Runs proofmend where rustup, which Verus's launcher needs, finds its toolchains.
     fn prove(&self, arguments: &[&str]) -> Report {
-        let mut command = self.command(&[&["prove", "--json", "--timeout", "60"], arguments].concat());
-        Report::of(command.envs(std::env::var_os("HOME").map(|home| ("HOME", home))).output().unwrap())
+        Report::of(self.command(&[&["prove", "--json", "--timeout", "60"], arguments].concat()).output().unwrap())
     }
 
     /// What stock Verus says of a file.

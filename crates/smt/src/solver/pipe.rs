@@ -5,10 +5,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use memchr::memchr;
-use proofmend_run::{Deadline, Halt, Process};
-
-/// A solver that prints more than this in one line or one reply has gone wrong.
-const MOST_OUTPUT: usize = 1 << 30;
+use proofmend_run::{Deadline, Halt, MOST_OUTPUT, Process};
 
 /// A line that no client prints.
 static MARK: LazyLock<String> = LazyLock::new(|| format!("~{:x}", fastrand::u64(..)));
@@ -142,8 +139,9 @@ impl Pipe {
             }
             self.inbox.drain(..std::mem::take(&mut self.taken));
             self.searched = self.inbox.len();
-            if self.inbox.len() + self.reply.len() > MOST_OUTPUT {
-                return Err(Halt::Ended("its output has no end".into()));
+            if self.reply.len() > MOST_OUTPUT {
+                self.reply = String::new();
+                return Err(self.process.flooded());
             } else if self.sent == self.outbox.len() {
                 (self.outbox, self.sent) = Default::default();
                 if self.closing {

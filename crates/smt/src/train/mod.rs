@@ -5,7 +5,7 @@
 
 mod catalog;
 mod corpus;
-mod graph;
+pub mod graph;
 mod integrate;
 mod ledger;
 mod refine;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use proofmend_core::{Edit, Settings, Source};
-use proofmend_run::{Halt, Key, Process, merge_output};
+use proofmend_run::{Halt, Key, Process, Scratch, merge_output};
 use verus_syn::{self as syn, Item};
 
 use super::install::Verus;
@@ -34,7 +34,7 @@ pub enum Effort {
 pub struct Workspace<'w> {
     pub verus: &'w Verus,
     settings: &'w Settings,
-    folder: tempfile::TempDir,
+    folder: Scratch,
     /// The copies of the file and of the crate's root.
     file: PathBuf,
     root: PathBuf,
@@ -116,7 +116,7 @@ fn waived(text: &str) -> String {
 impl<'w> Workspace<'w> {
     pub fn new(verus: &'w Verus, settings: &'w Settings, source: &Source) -> Result<Self> {
         let path = source.path.canonicalize().or_else(|_| std::path::absolute(&source.path))?;
-        let (folder, files) = (tempfile::Builder::new().prefix("proofmend-").tempdir()?, crate_of(&path));
+        let (folder, files) = (Scratch::new()?, crate_of(&path));
         let root = files.first().map_or(path.clone(), |root| root.path.clone());
         let shadow = folder.path().canonicalize()?.join("tree");
         let copy = |path: &Path| shadow.join(path.strip_prefix("/").unwrap_or(path));

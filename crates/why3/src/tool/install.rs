@@ -32,7 +32,7 @@ pub struct Install {
 impl Install {
     /// Takes the provers of the user's `why3.conf`, or where it names none, those that Why3 detects.
     pub fn find() -> Result<Self> {
-        Self::read(None, &tempfile::tempdir()?.path().join("why3.conf"))
+        Self::read(None, &proofmend_run::Scratch::new()?.path().join("why3.conf"))
     }
 
     /// The same for another file, to which Why3 adds the provers that it detects if it names none.

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use proofmend_run::{Deadline, Process};
+use proofmend_run::{Deadline, MOST_OUTPUT, Process};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::conf::Section;
@@ -194,17 +194,24 @@ impl Shell {
     }
 
     fn wait(&mut self, done: impl Fn(&Heard) -> bool) -> Result<()> {
-        let (mut start, mut last) = (0, String::new());
+        let (mut start, mut searched, mut taken, mut last) = (0, 0, 0, String::new());
         while !done(&self.heard) {
-            if let Some(length) = memchr::memchr(b'\n', &self.unread[start..]) {
-                self.heard.line(&String::from_utf8_lossy(&self.unread[start..start + length]));
-                start += length + 1;
+            if let Some(length) = memchr::memchr(b'\n', &self.unread[searched..]) {
+                self.heard.line(&String::from_utf8_lossy(&self.unread[start..searched + length]));
+                searched += length + 1;
+                start = searched;
                 continue;
+            }
+            // Each word renews its patience, so time alone would never end a flood.
+            taken += start;
+            if taken > MOST_OUTPUT {
+                return Err(self.process.flooded()).context("why3 shell");
             }
             if start > 0 {
                 last = String::from_utf8_lossy(&self.unread[start.saturating_sub(200)..start]).into_owned();
             }
             self.unread.drain(..std::mem::take(&mut start));
+            searched = self.unread.len();
             let mut deadline = self.deadline();
             self.process
                 .read(&mut self.unread, &mut deadline)

@@ -6,10 +6,9 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use proofmend_core::{Diagnostic, Settings, Source};
-use proofmend_run::{Key, Process, merge_output};
-use tempfile::TempDir;
+use proofmend_run::{Key, Process, Scratch, merge_output};
 
 use super::conf::Section;
 use super::install::Install;
@@ -26,13 +25,12 @@ pub struct Workspace<'a> {
     pub library: Vec<PathBuf>,
     /// Stands for the text, and for that of all it imports.
     pub key: Key,
-    pub folder: Arc<TempDir>,
+    pub folder: Arc<Scratch>,
 }
 
 impl<'a> Workspace<'a> {
     pub fn new(install: &'a Install, source: &'a Source, settings: &'a Settings) -> Result<Self> {
-        let folder =
-            tempfile::Builder::new().prefix("proofmend").tempdir().context("cannot make a temporary folder")?;
+        let folder = Scratch::new()?;
         let name = format!("source.{}", source.path.extension().unwrap_or_default().to_string_lossy());
         fs::write(folder.path().join(&name), &source.text)?;
         let mut library = settings.library.iter().map(fs::canonicalize).collect::<Result<Vec<_>, _>>()?;
