@@ -81,7 +81,8 @@ pub struct Forecast {
     /// For each lane, the neighbours that it solved and its seconds there.
     successes: Vec<Vec<(usize, f32)>>,
     /// What the rates of all lanes but the first are multiplied by.
-    pub rivalry: f32,
+    rivalry: f32,
+    is_strange: bool,
 }
 
 /// The chance that a lane is still at work after `seconds`, if it took `time` on a neighbour.
@@ -127,7 +128,17 @@ impl Forecast {
         let learned = LEARNED_HOPE * (familiarity * solved.sum::<f32>()).sqrt();
         let all = hope.iter().sum::<f32>() / total.max(1e-9);
         hope.iter_mut().zip(credit).for_each(|(hope, credit)| *hope += learned * (all * credit - *hope));
-        Self { hope, weights, successes, rivalry }
+        Self { hope, weights, successes, rivalry, is_strange: familiarity < 0.5 }
+    }
+
+    /// For a problem on which the first lane is known to be weak: the others get their full time.
+    pub fn among_equals(self) -> Self {
+        Self { rivalry: 1.0, is_strange: false, ..self }
+    }
+
+    /// Whether the problem is likelier to behave like no precedent than like one.
+    pub fn is_strange(&self) -> bool {
+        self.is_strange
     }
 
     /// The first lane and those that solved a neighbour, the most hopeful first.

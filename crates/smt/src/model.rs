@@ -104,11 +104,8 @@ impl Model {
             None if matches!(lane, Lane::Sifted(..)) && features.theory() == Theory::Quantified => SIFTED_HOPE,
             None => 0.0,
         };
-        let mut forecast = Forecast::new(&self.precedents, &features.point(), self.lanes.iter().map(hope).collect());
-        if incremental {
-            // The precedents show how Z3 does on a first check.
-            forecast.rivalry = 1.0;
-        }
-        forecast
+        let forecast = Forecast::new(&self.precedents, &features.point(), self.lanes.iter().map(hope).collect());
+        // The precedents show how Z3 does on a first check.
+        if incremental { forecast.among_equals() } else { forecast }
     }
 }

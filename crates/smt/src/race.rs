@@ -26,6 +26,10 @@ const SUSPENDED: usize = 10;
 /// With no limit from the user, other lanes get this many CPU seconds once Z3's own has given up.
 const AFTERTHOUGHT: f32 = 5.0;
 
+/// On a query unlike any seen, the other lanes get this many seconds, loading included, and this share of Z3's own.
+/// Whatever more they took would lose the queries that Z3 decides near the time limit.
+const TASTE: (f32, f32) = (0.25, 0.02);
+
 /// What all checks of a run share.
 pub struct Engine {
     pub solvers: Solvers,
@@ -129,7 +133,7 @@ impl<'a> Race<'a> {
             if left <= 0.0 || limits.wall.is_some_and(|wall| Instant::now() >= wall) {
                 break Err(Stop::Timeout);
             }
-            let slices = self.choose(limits.cores);
+            let slices = self.choose(limits);
             if slices.is_empty() {
                 break Err(Stop::Exhausted);
             }
@@ -163,7 +167,7 @@ impl<'a> Race<'a> {
     }
 
     /// The next slices, one for each core in use.
-    fn choose(&mut self, cores: usize) -> Vec<Slice> {
+    fn choose(&mut self, limits: Limits) -> Vec<Slice> {
         let loading = LOADING.0 + LOADING.1 * self.context.body().len() as f32;
         let setup = |lane: usize| match self.lanes[lane] {
             _ if self.heats[lane].is_some() => 0.0,
@@ -174,11 +178,18 @@ impl<'a> Race<'a> {
         };
         let outlook =
             self.forecast.after(&self.portfolio.lanes.iter().map(|lane| (lane.spent, lane.closed)).collect::<Vec<_>>());
-        let ranked = self.portfolio.rank(|slice| outlook.rate(slice.lane, slice.from, slice.until), setup);
+        let mut ranked = self.portfolio.rank(|slice| outlook.rate(slice.lane, slice.from, slice.until), setup);
+        let mut cores = if self.seconds < JOINING { 1 } else { limits.cores };
+        let stock = self.portfolio.lanes[0];
+        if self.forecast.is_strange() && !stock.closed && self.seconds - stock.spent > TASTE.0 + TASTE.1 * stock.spent {
+            ranked.sort_by_key(|pair| pair.0.lane != 0);
+            // Without a limit on CPU time, spare cores take nothing from Z3.
+            cores = if limits.cpu.is_finite() { 1 } else { cores };
+        }
         let Some(&(best, _)) = ranked.first() else { return Vec::new() };
         // A slice must be worth the loading that it takes.
         let length = (best.until - best.from).max(setup(best.lane));
-        let cores = if self.seconds < JOINING { 1 } else { cores };
+
         let slices =
             ranked.iter().take(cores).map(|&(slice, _)| Slice { until: slice.from + length, ..slice }).collect();
         self.make_room(ranked[cores.min(ranked.len())..].iter().map(|pair| pair.0.lane));

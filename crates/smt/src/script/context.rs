@@ -139,7 +139,9 @@ impl Context {
         let has_chosen = ["sat.smt", "sat.euf", "combined_solver.ignore_solver1", "tactic.default_tactic"]
             .iter()
             .any(|name| self.options.get(name).is_some());
-        self.admits_tactics() && !self.options.are_reproducible() && !has_chosen
+        // For this logic Z3 rewrites nothing as it reads, so lean loading would change its steps and save no time.
+        let is_lazy = self.stock_tactic() == Some("qfbv");
+        self.admits_tactics() && !self.options.are_reproducible() && !has_chosen && !is_lazy
     }
 
     /// Whether another solver can stand in for Z3.
