@@ -22,10 +22,17 @@ use crate::{settle, warm};
 pub struct Run {
     /// Coq.
     pub install: Install,
-    /// The models.
-    pub model: Model,
+    /// The user's models, or the built-in ones once they are needed.
+    pub model: OnceLock<Model>,
     /// The method; none when the peer runs instead.
     pub setup: Option<Setup>,
+}
+
+impl Run {
+    /// The models. To unpack them takes longer than to check a short file.
+    pub fn model(&self) -> &Model {
+        self.model.get_or_init(|| Model::load(None).expect("the built-in models are whole"))
+    }
 }
 
 /// An edit, and the reports that depend on it.

@@ -32,11 +32,9 @@ impl<'a> Lane<'a> {
     /// A lane at the top of the file. `on_hard` hears of each statement that is not easy to prove.
     pub fn new(board: &'a Board<'a>, on_hard: &'a dyn Fn(usize)) -> Self {
         let Board { file, run, job, .. } = board;
-        let (study, settings) = (Study::new(file, &run.install, &run.model, job), &job.settings);
-        // The peer uses no model, and only the paper's searches have a shape.
-        let guidance = run.setup.map(|setup| (run.model.ids, setup.order.map(|_| settings.shape)));
+        let (study, settings) = (Study::new(file, run, job), &job.settings);
         let context = Key::of(&(
-            (env!("CARGO_PKG_VERSION"), &run.install.version, guidance, &file.project),
+            (env!("CARGO_PKG_VERSION"), &run.install.version, &file.project),
             (&settings.method, &settings.prefer, settings.redo),
         ));
         let context = settings.llm.as_ref().map_or(context, |client| Key::of(&(context, format!("{client:?}"))));
@@ -122,7 +120,9 @@ impl<'a> Lane<'a> {
         let libraries = self.study.libraries(&mut self.session, opened.before)?;
         let (text, newline) = (&script.text[script.proof_span(&opened.block)], source.newline(offset));
         let mentioned = !self.session.scopes().is_empty() && self.board.is_mentioned(&opened.name, at);
-        let key = Key::of(&(self.context, &*libraries, &opened.name, lead, newline, text, mentioned));
+        // The peer uses no model, and only the paper's searches have a shape.
+        let guidance = run.setup.map(|setup| (run.model().ids, setup.order.map(|_| job.settings.shape)));
+        let key = Key::of(&(self.context, guidance, &*libraries, &opened.name, lead, newline, text, mentioned));
         let open = Open {
             script,
             opened,

@@ -104,8 +104,10 @@ impl Language for Coq {
             ensure!(lexer::names(name).next() == Some(name), "`{name}` is not the name of a lemma");
         }
         let method = METHODS.iter().find(|method| method.0 == settings.method).context("Coq has no such method")?;
-        let start =
-            || Ok(Run { install: Install::find()?, model: Model::load(settings.model.as_deref())?, setup: method.2 });
+        let start = || {
+            let model = settings.model.as_deref().map(|folder| Model::load(Some(folder))).transpose()?;
+            Ok(Run { install: Install::find()?, model: model.map(Into::into).unwrap_or_default(), setup: method.2 })
+        };
         let run =
             if settings.warm { warm::run(Key::of(&(method.0, &settings.model)), start)? } else { Arc::new(start()?) };
         if run.setup.is_none() {

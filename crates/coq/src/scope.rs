@@ -6,6 +6,7 @@ use std::time::Duration;
 use proofmend_core::Stop;
 use serde::{Deserialize, Serialize};
 
+use crate::script;
 use crate::session::{Mark, Recover, Session};
 use crate::trace::one_line;
 
@@ -19,6 +20,15 @@ pub struct Statement {
     pub name: String,
     /// Its type, on one line.
     pub text: String,
+}
+
+impl Statement {
+    fn read(message: &str) -> Option<Self> {
+        // Coq may add a remark on implicit arguments, which is no entry.
+        let (name, text) = message.split_once(':').filter(|(name, _)| !name.trim().contains(' '))?;
+        let name = name.trim().trim_start_matches('@').to_owned();
+        (text.len() <= MAX_STATEMENT_BYTES).then(|| Self { name, text: one_line(text) })
+    }
 }
 
 /// A loaded library.
@@ -68,13 +78,8 @@ fn search(
 ) -> Result<Option<Vec<Statement>>, Stop> {
     let filter = if libraries.is_empty() { "" } else { filter };
     let query = format!("Search _ {filter} {}.", libraries.join(" "));
-    let read = |message: &String| {
-        // Coq may add a remark on implicit arguments, which is no entry.
-        let (name, text) = message.split_once(':').filter(|(name, _)| !name.trim().contains(' '))?;
-        (text.len() <= MAX_STATEMENT_BYTES).then(|| Statement { name: name.trim().to_owned(), text: one_line(text) })
-    };
     let found = session.query_at(at, &query, limit).recover()?;
-    Ok(found.ok().map(|messages| messages.iter().filter_map(read).collect()))
+    Ok(found.ok().map(|messages| messages.iter().filter_map(|message| Statement::read(message)).collect()))
 }
 
 /// What these libraries define, unless listing it takes longer than `limit`.
@@ -91,4 +96,17 @@ pub fn statements_inside(
 pub fn local_statements(session: &mut Session, at: Mark) -> Result<Vec<Statement>, Stop> {
     let libraries = library_names(session, at)?;
     Ok(search(session, at, "outside", &libraries, session.command_timeout())?.unwrap_or_default())
+}
+
+/// What the file defines between two places, if the sentences there change nothing else that [`local_statements`]
+/// lists. To list everything again at each proof would take time in the square of the file's length.
+pub fn added_statements(session: &mut Session, from: Mark, to: Mark) -> Result<Option<Vec<Statement>>, Stop> {
+    let name = |sentence| script::declared_name(sentence).map(str::to_owned);
+    let Some(names) = session.commands(from, to).map(name).collect::<Option<Vec<String>>>() else { return Ok(None) };
+    let mut found = Vec::new();
+    for name in names {
+        let printed = session.query_at(to, &format!("Check @{name}."), session.command_timeout()).recover()?;
+        found.extend(printed.iter().flatten().filter_map(|message| Statement::read(message)));
+    }
+    Ok(Some(found))
 }

@@ -169,6 +169,11 @@ impl Session {
         self.stack[from + 1..=to].iter().map(|entry| entry.text.as_str())
     }
 
+    /// Those of the sentences from one place to another that are outside proofs, or open one.
+    pub fn commands(&self, from: Mark, to: Mark) -> impl Iterator<Item = &str> {
+        self.stack[from..=to].windows(2).filter(|pair| pair[0].proof.is_none()).map(|pair| pair[1].text.as_str())
+    }
+
     /// The furthest place that it holds.
     pub fn end(&self) -> Mark {
         self.stack.len() - 1

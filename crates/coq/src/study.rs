@@ -9,9 +9,9 @@ use std::time::Duration;
 use proofmend_core::{Budget, Job, Source, Stop};
 use proofmend_run::Key;
 
+use crate::board::Run;
 use crate::corpus::{self, File};
-use crate::guide::{self, Knowledge, Model, Premises};
-use crate::install::Install;
+use crate::guide::{self, Knowledge, Premises};
 use crate::scope::{self, Library, Statement};
 use crate::script::{self, Block, Script};
 use crate::session::{Mark, Session};
@@ -42,10 +42,9 @@ struct Loaded {
 pub struct Study<'j> {
     /// What has been gathered.
     pub knowledge: Knowledge,
-    /// The models.
-    pub model: &'j Model,
+    /// The installation and the models.
+    pub run: &'j Run,
     file: &'j File,
-    install: &'j Install,
     /// The run's choices.
     pub job: &'j Job<'j>,
     unrecorded: Vec<Passed>,
@@ -57,14 +56,14 @@ pub struct Study<'j> {
 
 impl<'j> Study<'j> {
     /// Knows nothing yet.
-    pub fn new(file: &'j File, install: &'j Install, model: &'j Model, job: &'j Job<'j>) -> Self {
+    pub fn new(file: &'j File, run: &'j Run, job: &'j Job<'j>) -> Self {
         let (knowledge, unrecorded, loaded, listed_at, imported) = Default::default();
-        Self { knowledge, model, file, install, job, unrecorded, loaded, listed_at, imported }
+        Self { knowledge, run, file, job, unrecorded, loaded, listed_at, imported }
     }
 
     /// The line that imports a module of the standard library.
     pub fn require(&self, module: &str) -> String {
-        self.install.require(module)
+        self.run.install.require(module)
     }
 
     /// Takes note of a proof that the walk has left behind. `opened` is the place after its
@@ -97,9 +96,13 @@ impl<'j> Study<'j> {
     /// Lists the file's own lemmas, and records its latest proofs.
     pub fn read_nearby(&mut self, session: &mut Session, at: Mark, budget: Budget) -> Result<(), Stop> {
         self.record(session, budget)?;
-        if self.listed_at.replace(at) != Some(at) {
-            self.knowledge.local = Premises::default();
-            self.knowledge.local.extend(&scope::local_statements(session, at)?);
+        let since = self.listed_at.replace(at).filter(|&since| since <= at);
+        match since.map(|since| scope::added_statements(session, since, at)).transpose()?.flatten() {
+            Some(added) => self.knowledge.local.extend(&added),
+            None => {
+                self.knowledge.local = Premises::default();
+                self.knowledge.local.extend(&scope::local_statements(session, at)?);
+            }
         }
         Ok(())
     }
@@ -132,7 +135,7 @@ impl<'j> Study<'j> {
             if listing.is_some() {
                 continue;
             }
-            let key = Key::of(&("listing", &self.install.version, &sentences, group));
+            let key = Key::of(&("listing", &self.run.install.version, &sentences, group));
             *listing = self.job.store.artifact(key);
             let left = budget.left(session.cpu());
             if listing.is_none() && !left.is_zero() {
@@ -157,7 +160,7 @@ impl<'j> Study<'j> {
                 continue;
             }
             let source = self.file.project.source_of(&library.path).and_then(|path| Source::read(&path).ok());
-            let Some(file) = source.and_then(|source| File::open(&source, self.install, self.job).ok()) else {
+            let Some(file) = source.and_then(|source| File::open(&source, &self.run.install, self.job).ok()) else {
                 self.imported.push(library.name.clone());
                 continue;
             };

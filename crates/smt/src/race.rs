@@ -9,7 +9,7 @@ use proofmend_learn::Forecast;
 use proofmend_run::{Halt, side_by_side, thread_cpu};
 use proofmend_search::portfolio::{Portfolio, Slice};
 
-use crate::features::Features;
+use crate::features::{Features, Theory};
 use crate::lane::{Lane, Tier};
 use crate::model::Model;
 use crate::script::{Command, Context, Kind};
@@ -72,6 +72,8 @@ struct Race<'a> {
     check: &'a [u8],
     lanes: &'a [Lane],
     forecast: Forecast,
+    /// Whether the other lanes get only a [`TASTE`].
+    trusts_stock: bool,
     portfolio: Portfolio,
     heats: Vec<Option<Heat<'a>>>,
     idle: Option<Pipe>,
@@ -89,9 +91,16 @@ impl Engine {
 
     /// Answers a check in the state of `context`.
     pub fn check(&self, context: &Context, check: &Command, front: Front, limits: Limits) -> Verdict {
-        let (lanes, forecast) = match &self.only {
-            Some(lane) => (std::slice::from_ref(lane), Forecast::blind(vec![1.0])),
-            None => (self.model.lanes(), self.model.forecast(&Features::of(context.body()), context.incremental)),
+        let (lanes, forecast, trusts_stock) = match &self.only {
+            Some(lane) => (std::slice::from_ref(lane), Forecast::blind(vec![1.0]), false),
+            None => {
+                let features = Features::of(context.body());
+                let forecast = self.model.forecast(&features, context.incremental);
+                // On nonlinear arithmetic, other lanes outclass Z3's own in every training family.
+                let is_nonlinear = matches!(features.theory(), Theory::NonlinearIntegers | Theory::NonlinearReals);
+                let trusts_stock = forecast.is_strange() && !is_nonlinear;
+                (self.model.lanes(), forecast, trusts_stock)
+            }
         };
         let mut race = Race {
             engine: self,
@@ -99,6 +108,7 @@ impl Engine {
             check: check.body(),
             lanes,
             forecast,
+            trusts_stock,
             portfolio: Portfolio::new(lanes.len(), FIRST_SLICE),
             heats: lanes.iter().map(|_| None).collect(),
             idle: None,
@@ -181,7 +191,10 @@ impl<'a> Race<'a> {
         let mut ranked = self.portfolio.rank(|slice| outlook.rate(slice.lane, slice.from, slice.until), setup);
         let mut cores = if self.seconds < JOINING { 1 } else { limits.cores };
         let stock = self.portfolio.lanes[0];
-        if self.forecast.is_strange() && !stock.closed && self.seconds - stock.spent > TASTE.0 + TASTE.1 * stock.spent {
+        if self.trusts_stock
+            && !stock.closed
+            && loading.max(self.seconds - stock.spent) > TASTE.0 + TASTE.1 * stock.spent
+        {
             ranked.sort_by_key(|pair| pair.0.lane != 0);
             // Without a limit on CPU time, spare cores take nothing from Z3.
             cores = if limits.cpu.is_finite() { 1 } else { cores };

@@ -127,7 +127,7 @@ impl<'a, 'j> Prover<'a, 'j> {
     /// The likeliest single tactics for a goal.
     pub fn suggest(&mut self, session: &mut Session, goal: usize, count: usize) -> Result<Vec<String>, Stop> {
         let Some(shown) = GoalText::show(session, session.mark(), goal)? else { return Ok(Vec::new()) };
-        let (knowledge, chooser) = (&self.study.knowledge, &self.study.model.chooser);
+        let (knowledge, chooser) = (&self.study.knowledge, &self.study.run.model().chooser);
         let candidates =
             guide::propose(&Goal::new(&shown), Arrival::default(), knowledge, &self.brief, chooser).candidates;
         Ok(candidates
@@ -229,7 +229,7 @@ impl<'a, 'j> Prover<'a, 'j> {
         self.isolate(session, goal)?;
         let mut experience = std::mem::take(&mut self.experience);
         experience.runner.unknown = self.banned.iter().cloned().collect();
-        let guide = Guide::new(&self.study.knowledge, &self.brief, self.study.model);
+        let guide = Guide::new(&self.study.knowledge, &self.brief, self.study.run.model());
         let mut explorer = Explorer::new(session, &mut experience, guide, budget);
         let Shape { width, steps, gamma } = self.brief.shape;
         let gamma = gamma.unwrap_or(guide.values.gamma);

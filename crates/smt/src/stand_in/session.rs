@@ -203,7 +203,9 @@ impl<'a> Session<'a> {
             return false;
         }
         let mut context = self.context.clone();
-        script().filter(|command| command.kind == Kind::Option).for_each(|command| context.apply(command));
+        script()
+            .filter(|command| matches!(command.kind, Kind::Option | Kind::Logic))
+            .for_each(|command| context.apply(command));
         self.engine.solvers.suits_lean(&context, script().map(|command| command.text.len()).sum())
     }
 

@@ -123,6 +123,7 @@ impl Query {
                 }
             }
         }
+        open.into_iter().for_each(|unclosed| pieces[unclosed] = Piece::Open(pieces.len()));
         let switches = |pieces: &[Piece]| {
             Vec::from_iter(
                 pieces.iter().filter_map(|piece| if let Piece::Switch(number) = piece { Some(*number) } else { None }),
