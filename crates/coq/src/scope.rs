@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use proofmend_core::Stop;
+use proofmend_run::programs::{Stamp, stamp};
 use serde::{Deserialize, Serialize};
 
 use crate::script;
@@ -39,7 +40,7 @@ pub struct Library {
     /// Its compiled file.
     pub path: PathBuf,
     /// The file's size and time of change.
-    pub stamp: Option<(u64, std::time::SystemTime)>,
+    pub stamp: Stamp,
 }
 
 /// The names of the loaded libraries, in the order of loading.
@@ -63,8 +64,7 @@ pub fn libraries(session: &mut Session, at: Mark) -> Result<Vec<Library>, Stop> 
         let path = answer.split_once(" file ").map(|(_, path)| PathBuf::from(path.trim())).unwrap_or_default();
         // The path may lead through the scratch folder, which differs from run to run.
         let path = std::fs::canonicalize(&path).unwrap_or(path);
-        let stamp = std::fs::metadata(&path).ok().and_then(|file| Some((file.len(), file.modified().ok()?)));
-        Library { name, path, stamp }
+        Library { name, stamp: stamp(&path), path }
     };
     Ok(names.into_iter().enumerate().map(locate).collect())
 }

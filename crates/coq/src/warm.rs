@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use proofmend_run::Key;
+use proofmend_run::programs::stamp;
 
 use crate::board::Run;
 use crate::corpus::File;
@@ -45,9 +46,7 @@ fn identity(file: &File) -> Key {
 /// The session that the file had last, unless one of its libraries has changed since.
 pub fn take(file: &File) -> Session {
     let (identity, mut parked) = (identity(file), PARKED.lock().unwrap());
-    let is_fresh = |library: &Library| {
-        library.path.metadata().ok().and_then(|now| Some((now.len(), now.modified().ok()?))) == library.stamp
-    };
+    let is_fresh = |library: &Library| stamp(&library.path) == library.stamp;
     parked.retain(|old| old.file != identity || old.libraries.1.iter().all(is_fresh));
     let session = parked.iter_mut().find(|old| old.file == identity).and_then(|old| old.session.take());
     session.unwrap_or_else(|| file.session())

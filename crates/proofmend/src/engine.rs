@@ -1,10 +1,10 @@
 //! What the commands give the languages: the store and the workers.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use proofmend_core::{Event, Job, Language, Settings, Source};
+use proofmend_run::programs::chosen;
 use proofmend_run::{Pool, Store, interrupt};
 
 use crate::config::Config;
@@ -58,8 +58,7 @@ pub fn store(no_cache: bool, console: &Console) -> Result<Store> {
     if no_cache {
         return Store::in_memory();
     }
-    let chosen = env::var_os("PROOFMEND_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    match chosen.or_else(|| Some(dirs::cache_dir()?.join("proofmend"))) {
+    match chosen("PROOFMEND_CACHE").or_else(|| Some(dirs::cache_dir()?.join("proofmend"))) {
         Some(folder) => store_in(&folder, console),
         None => {
             console.note("there is no cache folder, so results are not kept; set PROOFMEND_CACHE");

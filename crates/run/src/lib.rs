@@ -7,6 +7,7 @@ mod cores;
 pub mod interrupt;
 mod pool;
 mod process;
+pub mod programs;
 mod scratch;
 mod store;
 

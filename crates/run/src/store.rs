@@ -149,6 +149,11 @@ impl Store {
         Ok(found.optional()?)
     }
 
+    /// The result of [`Store::attempt`]. One that cannot be read counts as absent, and is searched for again.
+    pub fn recall<T: DeserializeOwned>(&self, key: Key, budget_s: f64) -> Option<T> {
+        serde_json::from_str(&self.attempt(key, budget_s).ok()??.result).ok()
+    }
+
     /// Adds an attempt.
     pub fn record(&self, key: Key, attempt: &Attempt) -> Result<()> {
         let Attempt { method, name, budget_s, cpu_s, solved, result } = attempt;

@@ -28,7 +28,7 @@ use proofmend_run::{Key, Pool};
 
 pub use script::{Token, tokens};
 pub use solver::Pipe;
-pub use solver::install::{Z3_RELEASE, chosen, data_folder, makers_z3, version, z3};
+pub use solver::install::{Z3_RELEASE, makers_z3, z3};
 pub use stand_in::stand_in;
 pub use train::{STRATEGY_FILE, read_strategy};
 

@@ -167,8 +167,7 @@ impl Prover<'_> {
                 continue;
             }
             report(Event::Started(obligation.name.clone()));
-            let stored =
-                store.attempt(key, budget).ok().flatten().and_then(|old| serde_json::from_str(&old.result).ok());
+            let stored = store.recall(key, budget);
             let is_stored = stored.is_some();
             let finding: Finding = stored.map_or_else(|| reader.answer(self, number, cores()), Ok)?;
             let Finding { result, effort } = &finding;

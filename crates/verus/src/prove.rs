@@ -82,9 +82,8 @@ impl Prover<'_> {
             settings.redo,
             format!("{:?}", settings.selection),
         ));
-        let stored =
-            store.attempt(key, 0.0).ok().flatten().and_then(|old| serde_json::from_str::<Stored>(&old.result).ok());
-        if let Some(Stored { text, proofs }) = stored
+        if let Some(Stored { text, proofs }) = store
+            .recall::<Stored>(key, 0.0)
             .filter(|stored| !settings.bench && !settings.redo && guard::admits(&source.text, &stored.text).is_ok())
             && let (Ok(Report { compiled: true, complaints }), seconds) = workspace.check(&text, Effort::Full)
             && complaints.is_empty()

@@ -142,7 +142,7 @@ fn checked_run(output: &str) -> Option<(bool, String)> {
         };
         if verdict.contains("The program does not comply to the verification goal, for example") {
             return Some((true, run));
-        } else if verdict.contains("The contracts of ") && verdict.contains(", for example") {
+        } else if ["The contracts of ", " too weak", ", for example"].iter().all(|words| verdict.contains(words)) {
             found = found.or(Some((false, run)));
         }
     }

@@ -365,8 +365,7 @@ pub fn finish(
 
 /// The stored verdict that a search with this budget could not better. It is not checked again here.
 pub(super) fn stored(open: &Open, job: &Job) -> Option<Verdict> {
-    let attempt = job.store.attempt(open.key, job.settings.timeout.as_secs_f64()).ok()??;
-    let verdict: Verdict = serde_json::from_str(&attempt.result).ok()?;
+    let verdict: Verdict = job.store.recall(open.key, job.settings.timeout.as_secs_f64())?;
     Some(Verdict { stored: Some(verdict.effort), ..verdict })
 }
 

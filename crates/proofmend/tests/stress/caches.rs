@@ -63,7 +63,7 @@ fn verus_follows_definitions_modules_and_editions() {
                 proof fn g(gen: int) ensures j() == k() { }\n}\n";
     let module = "use vstd::prelude::*;\nverus! {\n#[verifier::opaque] pub open spec fn k() -> int { 3 }\n}\n";
     let manifest = "[package]\nedition = \"2021\"\n";
-    let folder = Folder::new(&[("src/lib.rs", &text), ("src/b.rs", module), ("Cargo.toml", manifest)]);
+    let folder = Folder::new(&[("src/lib.rs", text), ("src/b.rs", module), ("Cargo.toml", manifest)]);
     let changes = [
         ("true", "proved"),
         ("sed -i s/3/4/ src/lib.rs", "refuted"),

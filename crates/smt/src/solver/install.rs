@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use proofmend_core::{Need, Tool};
+use proofmend_run::programs::{PROBE_TIME, chosen, data_folder, stamp, version};
 use proofmend_run::{Halt, Key, Process, read_from};
 
 use super::Pipe;
@@ -24,17 +24,6 @@ const WHEELS: [&str; 4] = [
 ];
 /// Below this size, lean loading saves nothing.
 const LEAN_BYTES: usize = 32 << 10;
-const PROBE_TIME: Duration = Duration::from_secs(20);
-
-/// The path that an environment variable gives, unless it is unset or empty.
-pub fn chosen(variable: &str) -> Option<PathBuf> {
-    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
-}
-
-/// The folder for what `setup` puts on this machine.
-pub fn data_folder() -> Option<PathBuf> {
-    chosen("PROOFMEND_DATA").or_else(|| Some(dirs::data_dir()?.join("proofmend")))
-}
 
 fn makers_folder() -> Option<PathBuf> {
     Some(data_folder()?.join(format!("z3-{Z3_RELEASE}")))
@@ -43,13 +32,6 @@ fn makers_folder() -> Option<PathBuf> {
 /// The makers' Z3, if `setup` has installed it.
 pub fn makers_z3() -> Option<PathBuf> {
     Some(makers_folder()?.join("bin/z3")).filter(|program| program.is_file())
-}
-
-/// The version that a program prints.
-pub fn version(program: &Path) -> Result<String> {
-    let words = Process::output(Command::new(program).arg("--version"), PROBE_TIME)?;
-    let number = words.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-    Ok(number.with_context(|| format!("{} prints no version", program.display()))?.to_owned())
 }
 
 /// The Z3 that `PROOFMEND_Z3` names, or else the makers', or else the first on `PATH` that is not this program.
@@ -85,8 +67,7 @@ impl Solvers {
 
     /// Changes with the programs' files.
     pub fn id(&self) -> Key {
-        let stamp = |path: &PathBuf| path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
-        Key::of(&(stamp(&self.z3), self.cvc5.as_ref().map(stamp), self.memory))
+        Key::of(&(stamp(&self.z3), self.cvc5.as_deref().map(stamp), self.memory))
     }
 
     pub fn start_z3(&self) -> Result<Pipe, Halt> {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use proofmend_run::programs::chosen;
 
 use crate::script::Options;
-use crate::solver::install::chosen;
 
 /// Each of these takes a value.
 const OWN: [&str; 5] = ["--model", "--jobs", "--timeout", "--method", "--record"];

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use proofmend_core::{Need, Tool};
 use proofmend_run::Key;
-use proofmend_smt::{chosen, data_folder, version};
+use proofmend_run::programs::{chosen, data_folder, stamp, version};
 
 /// The release that `setup` installs.
 const RELEASE: &str = "0.2026.07.27.31579f0";
@@ -58,8 +58,7 @@ impl Verus {
 
     /// Changes with its files.
     pub fn id(&self) -> Key {
-        let stamp = |name| self.home.join(name).metadata().ok().map(|file| (file.len(), file.modified().ok()));
-        Key::of(&(&self.program, ["rust_verify", "vstd.vir", "z3"].map(stamp)))
+        Key::of(&(&self.program, ["rust_verify", "vstd.vir", "z3"].map(|name| stamp(&self.home.join(name)))))
     }
 }
 

@@ -153,7 +153,7 @@ impl<'w> Workspace<'w> {
             }
         }
         let builds = |home: &Path| {
-            Some(proofmend_smt::data_folder()?.join(format!("verus-builds/{:016x}", Key::of(home).short())))
+            Some(proofmend_run::programs::data_folder()?.join(format!("verus-builds/{:016x}", Key::of(home).short())))
         };
         let workspace = Self {
             package: package.map(|home| (copy(home), builds(home).unwrap_or(folder.path().join("target")))),

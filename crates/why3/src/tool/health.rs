@@ -8,7 +8,7 @@ use super::prover::{Family, Prover};
 pub fn tools() -> Vec<Tool> {
     let install = Install::find().map_err(|error| format!("{error:#}"));
     let why3 = install.as_ref().map_err(String::clone).and_then(|install| {
-        let version = proofmend_smt::version(&install.program).map_err(|error| format!("{error:#}"))?;
+        let version = proofmend_run::programs::version(&install.program).map_err(|error| format!("{error:#}"))?;
         Ok(format!("{version} at {}", install.program.display()))
     });
     let provers = install.as_ref().map_or(&[][..], |install| &install.provers);

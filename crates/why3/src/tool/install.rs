@@ -2,19 +2,18 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use proofmend_core::Source;
+use proofmend_run::programs::{PROBE_TIME, version};
 use proofmend_run::{Process, merge_output};
-use proofmend_smt::{STRATEGY_FILE, Z3_RELEASE, makers_z3, read_strategy, version};
+use proofmend_smt::{STRATEGY_FILE, Z3_RELEASE, makers_z3, read_strategy};
 
 use super::conf::{self, Section};
 use super::prover::{Family, Prover};
 
 /// The name under which proofmend is registered as a prover.
 pub const OWN_NAME: &str = "proofmend";
-const PROBE_TIME: Duration = Duration::from_secs(20);
 
 /// One installation.
 pub struct Install {
