@@ -33,7 +33,9 @@ DATA = $(or $(PROOFMEND_DATA),$(or $(XDG_DATA_HOME),$(shell echo ~$(SUDO_USER))/
 install = $(if $(strip $(1)),$(SUDO) apt-get update && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(strip $(1)))
 
-.PHONY: demo test test-cluster test-versions package
+FUZZ_SECONDS = 600
+
+.PHONY: demo test test-stress fuzz test-cluster test-versions package
 .NOTPARALLEL:
 
 demo:
@@ -52,6 +54,18 @@ test:
 	$(CARGO) fmt --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
 	$(CARGO) test --workspace
+
+test-stress:
+	$(call install,$(DEMO_PACKAGES))
+	PROOFMEND_STRESS=1 $(CARGO) test --workspace --test stress -- --nocapture
+
+# Without a sanitizer, libFuzzer needs only flags that RUSTC_BOOTSTRAP allows on stable Rust.
+fuzz:
+	$(CARGO) fuzz --version || $(CARGO) install --locked cargo-fuzz
+	cp Cargo.lock fuzz
+	for target in coq why3 smt verus; do mkdir -p fuzz/corpus/$$target && RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run \
+		--sanitizer none --codegen-units 16 $$target fuzz/corpus/$$target fuzz/kept/$$target \
+		-- -max_total_time=$(FUZZ_SECONDS) -timeout=10 || exit; done
 
 test-cluster:
 	$(call install,$(CLUSTER_PACKAGES))

@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 
 const MAX_LINES: usize = 500;
 /// A word in backticks that starts with one of these is a path here, and not one in a user's project.
-const FOLDERS: [&str; 6] = ["crates/", "docs/", "examples/", "models/", "scripts/", ".ci/"];
+const FOLDERS: [&str; 7] = ["fuzz/", "crates/", "docs/", "examples/", "models/", "scripts/", ".ci/"];
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
