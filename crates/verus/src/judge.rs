@@ -80,13 +80,23 @@ impl<'j> Judge<'j> {
         Draft::with_hollow(self.source, &entries, &hollow)
     }
 
-    /// Has the guard look at a draft. One that Verus has reported on has passed it before.
-    pub fn admits(&self, draft: &Draft) -> Result<(), String> {
+    /// What `check` gives, if the guard admits the draft. One whose report is kept has passed it before.
+    pub fn guarded<T>(&self, draft: &Draft, check: impl FnOnce() -> T) -> Result<T, String> {
         let key = Key::of_bytes(draft.text.as_bytes());
         if draft.text == self.source.text || self.reports.borrow().iter().any(|known| known.0 == key) {
-            return Ok(());
+            return Ok(check());
         }
-        guard::admits(&self.source.text, &draft.text)
+        let (old, new) = (&self.source.text, &draft.text);
+        if self.job.settings.llm.is_some() {
+            // Verus must not see a model's text before the guard has.
+            return guard::admits(old, new).map(|()| check());
+        }
+        std::thread::scope(|scope| {
+            let guard = scope.spawn(|| crate::deeply(|| guard::admits(old, new)));
+            let checked = check();
+            let verdict = guard.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            verdict.map(|()| checked).inspect_err(|_| self.reports.borrow_mut().retain(|known| known.0 != key))
+        })
     }
 
     /// Runs Verus, at the cost of the tasks among `payers`.
@@ -147,7 +157,7 @@ impl<'j> Judge<'j> {
     /// Has the proofs of some tasks checked. Only a check at full effort can accept one.
     pub fn verify(&self, tasks: &mut [Task], batch: &[usize], effort: Effort) {
         let draft = self.draft(tasks, batch, Form::Final);
-        let report = match self.admits(&draft).map(|()| self.check(&draft.text, effort, tasks, batch)) {
+        let report = match self.guarded(&draft, || self.check(&draft.text, effort, tasks, batch)) {
             Ok(Ok(report)) if report.compiled || batch.len() == 1 => report,
             Ok(Err(error)) => return Self::give_up(tasks, batch, &error),
             Err(reason) if batch.len() == 1 => {

@@ -24,11 +24,11 @@ mod task;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use proofmend_core::{Job, Language, Method, Obligation, Settings, Source, Tool, Training};
-use proofmend_run::Pool;
+use proofmend_run::{Key, Pool};
 
 use check::install;
 use syntax::Program;
@@ -84,13 +84,20 @@ impl Language for Verus {
     }
 
     fn obligations(&self, source: &Source, _: &Settings) -> Result<Vec<Obligation>> {
-        deeply(|| {
+        // A server asks about one text again and again.
+        static LAST: Mutex<Option<(Key, Vec<Obligation>)>> = Mutex::new(None);
+        let key = Key::of_bytes(source.text.as_bytes());
+        if let Some((_, known)) = LAST.lock().unwrap().as_ref().filter(|last| last.0 == key) {
+            return Ok(known.clone());
+        }
+        let found = deeply(|| {
             let program = Program::read(&source.text, [])
                 .map_err(|fault| anyhow!("line {}: {}", source.line(fault.span.start), fault.message))?;
             let functions =
                 program.functions.iter().filter(|function| function.is_obligation() && function.is_telling());
             Ok(functions.map(|function| Obligation { name: function.title(), offset: function.offset }).collect())
-        })
+        });
+        found.inspect(|found: &Vec<Obligation>| *LAST.lock().unwrap() = Some((key, found.clone())))
     }
 
     fn prove<'a>(&self, sources: Vec<Source>, job: &'a Job<'a>, pool: &Pool<'a>) -> Result<()> {

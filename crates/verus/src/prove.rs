@@ -237,10 +237,10 @@ impl<'r> Run<'r> {
     fn survey(&mut self) -> Result<(Draft, Vec<&'r Function>), Diagnostic> {
         let (draft, payers) = (self.judge.draft(&self.tasks, &[], Form::Final), Vec::from_iter(0..self.tasks.len()));
         let refusal = |message| Diagnostic { span: 0..0, message };
-        self.judge.admits(&draft).map_err(|reason| refusal(format!("the new text is not allowed: {reason}")))?;
         let report = self
             .judge
-            .check(&draft.text, Effort::Full, &mut self.tasks, &payers)
+            .guarded(&draft, || self.judge.check(&draft.text, Effort::Full, &mut self.tasks, &payers))
+            .map_err(|reason| refusal(format!("the new text is not allowed: {reason}")))?
             .map_err(|error| refusal(format!("{error:#}")))?;
         let (mut failing, mut loose) = (Vec::new(), Vec::new());
         for complaint in &report.complaints {
